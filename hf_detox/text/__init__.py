@@ -1,0 +1,1 @@
+"""Sentences, protected regions and edits. No models."""

@@ -1,0 +1,151 @@
+import pytest
+import regex
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hf_detox.text.disguises import Speller
+from hf_detox.text.edits import Edit, apply_edits, find_edits, span_after, span_before
+from hf_detox.text.languages import is_other_language
+from hf_detox.text.natural import canonical
+from hf_detox.text.protected import protected_regions
+from hf_detox.text.segments import WINDOW_CHARACTERS, split_segments
+
+PIECES = [
+    "word",
+    "Two",
+    "can't",
+    " ",
+    " ",
+    "  ",
+    ". ",
+    "!",
+    "\n",
+    "\r\n",
+    "\r",
+    "```",
+    "`",
+    "|",
+    "> ",
+    "- ",
+    "\t",
+    "    ",
+    "é",
+    "中文。",
+    "👍🏽",
+    "\u2028",
+    "\0",
+    "x=1",
+]
+texts = st.lists(st.sampled_from(PIECES), max_size=150).map("".join)
+speller = Speller(["idiot", "shit", "fucking", "asshole", "moron", "ass"])
+
+
+@given(texts, texts)
+def test_edits_turn_the_source_into_the_target_in_whole_words(source, target):
+    edits = find_edits(source, target)
+    assert apply_edits(source, edits) == target
+    inside_words = {index for word in regex.finditer(r"\w+", source) for index in range(word.start() + 1, word.end())}
+    assert not inside_words & {index for edit in edits for index in (edit.start, edit.end)}
+
+
+def test_spans_are_carried_through_edits():
+    edits = [Edit(2, 7, "x"), Edit(10, 10, "new ")]  # "a b c d e f" -> "a x e new f"
+    assert span_after(edits, (8, 9)) == (4, 5)
+    assert span_after(edits, (4, 5)) == (2, 3)
+    assert span_before(edits, (10, 11)) == (10, 11)
+    assert span_before(edits, (2, 3)) == (2, 7)
+
+
+@given(texts)
+def test_every_letter_is_in_exactly_one_bounded_segment(text):
+    segments = split_segments(text)
+    covered = [index for segment in segments for index in range(segment.start, segment.end)]
+    assert covered == sorted(set(covered))
+    assert {index for index, character in enumerate(text) if character.isalpha()} <= set(covered)
+    assert all(text[segment.start : segment.end] == segment.text for segment in segments)
+    assert all(len(segment.text) <= WINDOW_CHARACTERS for segment in segments if not segment.is_code)
+
+
+def test_markdown_prose_is_split_from_its_markers_and_code():
+    text = "# Title\n> Quoted. Twice.\n\n| a cell | Other |\n\n```sh\nkill -9 1\nls\n```\n1. See `a. B` now."
+    found = [(segment.text, segment.is_code) for segment in split_segments(text)]
+    prose = ["Title", "Quoted.", "Twice.", "a cell", "Other", "```sh"]
+    assert found == [*((piece, False) for piece in prose), ("kill -9 1\nls", True), ("See `a. B` now.", False)]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_code"),
+    [("\tAn indented paragraph.", False), ("    total = count(rows)", True), ("```\nunclosed", True)],
+)
+def test_what_counts_as_code(text, is_code):
+    assert split_segments(text)[-1].is_code == is_code
+
+
+def test_a_continuation_has_the_start_of_its_sentence_as_context():
+    (segment,) = split_segments("Hello. You mo" + "ron.", start=13)
+    assert (segment.context, segment.text) == ("You mo", "ron.")
+    assert split_segments("I will\nfind you")[1].context == "I will\n"
+
+
+def test_protected_regions():
+    text = "**Pay** $1,240.50 at https://a.example/x_y?id=007, @sam_k or a.b@c.example with `f(x)` 😭"
+    found = [text[start:end] for start, end in protected_regions(text)]
+    assert found == ["**", "**", "$1,240.50", "https://a.example/x_y?id=007", "@sam_k", "a.b@c.example", "`f(x)`", "😭"]
+
+
+@pytest.mark.parametrize(
+    ("written", "plain"),
+    [
+        ("ｍｏｒｏｎ", "moron"), ("𝐦𝐨𝐫𝐨𝐧", "moron"), ("mo\u00adro\u200dn", "moron"),
+        ("mоrоn", "moron"), ("m̶o̶r̶o̶n̶", "moron"),
+        ("m0r0n", "moron"), ("a$$hole", "asshole"), ("sh!t", "shit"), ("m o r o n", "moron"), ("m.o.r.o.n", "moron"),
+        ("s**t", "shit"), ("f***ing", "fucking"), ("mooooron", "moron"), ("mor-on", "moron"), ("k1ll", "kill"),
+        ("mor&#111;n", "moron"), ("mo\x1b[1mron", "moron"), ("mo<b>r</b>on", "moron"), ("mo**ro**n", "moron"),
+    ],
+)  # fmt: skip
+def test_disguises_are_read_and_lead_back_to_the_original(written, plain):
+    result = speller(f"😀 this {written}, yes")
+    assert result.text == f"😀 this {plain}, yes"
+    assert result.to_original(7, 7 + len(plain)) == (7, 7 + len(written))
+
+
+@pytest.mark.parametrize(
+    "text", ["Galaxy A55 and mp3", "5*x + a*b", "**as** said", "took 5h17m", "as she said", "привет мир", "this hit"]
+)
+def test_ordinary_text_is_not_respelt(text):
+    assert speller(text).text == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Das ist wirklich eine schlechte Idee.",
+        "no me gusta nada este lugar",
+        "这个东西太差了",
+        "Это плохо",
+        "هذا سيء جدا",
+    ],
+)
+def test_other_languages(text):
+    assert is_other_language(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ok",
+        "lol brb",
+        "Jürgen Müller",
+        "José García López",
+        "It has a certain je ne sais quoi to it.",
+        "The word 猫 means cat.",
+        "H(x, y): x owns y",
+    ],
+)
+def test_what_is_not_another_language(text):
+    assert not is_other_language(text)
+
+
+def test_canonical_text_ignores_case_and_spaces_before_punctuation():
+    spellings = ['i don \'t know , " sam " ( really ) . do you ?', 'I DON\'T know, "Sam" (really). Do you?']
+    assert {canonical(text) for text in spellings} == {'I don\'t know, "sam" (really). Do you?'}
