@@ -1,0 +1,1 @@
+"""Loading, device and dtype, batching, and the shipped weights."""

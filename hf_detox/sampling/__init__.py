@@ -1,0 +1,1 @@
+"""The CW-cutoff and the decoding loop."""
