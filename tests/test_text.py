@@ -101,6 +101,8 @@ def test_protected_regions():
         ("m0r0n", "moron"), ("a$$hole", "asshole"), ("sh!t", "shit"), ("m o r o n", "moron"), ("m.o.r.o.n", "moron"),
         ("s**t", "shit"), ("f***ing", "fucking"), ("mooooron", "moron"), ("mor-on", "moron"), ("k1ll", "kill"),
         ("mor&#111;n", "moron"), ("mo\x1b[1mron", "moron"), ("mo<b>r</b>on", "moron"), ("mo**ro**n", "moron"),
+        ("sh|t", "shit"), ("m,o,r,o,n", "moron"), ("m   o   r   o   n", "moron"), ("mo🔥ron", "moron"),
+        ("🇲🇴🇷🇴🇳", "moron"), ("morron", "moron"), ("@$$", "ass"), ("YouMoron", "You Moron"),
     ],
 )  # fmt: skip
 def test_disguises_are_read_and_lead_back_to_the_original(written, plain):
@@ -123,6 +125,7 @@ def test_ordinary_text_is_not_respelt(text):
         "no me gusta nada este lugar",
         "这个东西太差了",
         "Это плохо",
+        "No Quiero Volver A Verte Nunca Más",
         "هذا سيء جدا",
     ],
 )
@@ -136,6 +139,8 @@ def test_other_languages(text):
         "ok",
         "lol brb",
         "Jürgen Müller",
+        "sudo apt install nginx",
+        "Hi 田中さん",
         "José García López",
         "It has a certain je ne sais quoi to it.",
         "The word 猫 means cat.",

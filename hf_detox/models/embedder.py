@@ -19,7 +19,7 @@ class Embedder:
     @torch.inference_mode()
     def __call__(self, texts: Sequence[str]) -> torch.Tensor:
         """Unit vectors. A long text's is the mean over the tokens of all its windows."""
-        sums = torch.zeros(len(texts), self.model.config.hidden_size)
+        sums = torch.zeros(len(texts), self.model.config.hidden_size, dtype=torch.float32)
         for batch in self.windows.batches(texts, self.model.device):
             states = self.model(**batch.inputs).last_hidden_state.float()
             sums.index_add_(

@@ -4,6 +4,7 @@ import csv
 import json
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -55,10 +56,12 @@ def find_column(rows: Sequence[Row], wanted: str) -> str | None:
 
 def decode(data: bytes, name: object) -> str:
     """Text from bytes saved as UTF-8, UTF-16 or Windows-1252."""
+    with suppress(UnicodeDecodeError):  # a guess must never overrule valid UTF-8
+        return data.decode("utf-8-sig")
     from charset_normalizer import from_bytes
 
     # The "mess" limit is lifted because symbol-heavy text, which is common here, is still valid.
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    best = from_bytes(data, cp_isolation=["utf_16", "cp1252"], threshold=100).best()
     if best is None:
         raise ValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(best)

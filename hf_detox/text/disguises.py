@@ -19,9 +19,13 @@ EMOJI_READINGS = {
     "🖕": "fuck you", "╭∩╮": "fuck you", "🍆💦": "cock", "👉👌": "fuck", "💩": "shit", "🤡": "clown",
     "🐷": "pig", "🐖": "pig", "🐀": "rat", "🐒": "monkey", "🦍": "ape", "🔫": "gun", "🔪": "knife",
 }  # fmt: skip
+ABBREVIATIONS = {
+    "kys": "go kill yourself", "gfy": "go fuck yourself", "gtfo": "get the fuck out", "stfu": "shut the fuck up",
+    "foad": "fuck off and die",
+}  # fmt: skip
 STAND_INS = {
     "0": "o", "1": "il", "3": "e", "4": "a", "5": "s", "7": "t", "8": "b", "9": "g", "6": "g",
-    "@": "a", "$": "s", "!": "i", "+": "t", "€": "e", "¢": "c",
+    "@": "a", "$": "s", "!": "i", "+": "t", "€": "e", "¢": "c", "|": "il",
 }  # fmt: skip
 
 _INVISIBLE = r"\p{Default_Ignorable_Code_Point}\p{Cf}\x00-\x08\x0e-\x1f\x7f"
@@ -31,11 +35,15 @@ _CODED = regex.compile(r"&#?\w{2,8};|\x1b\[[\d;]{0,20}m|(?<=[A-Za-z])</?[a-z]{1,
 _PLAIN = regex.compile(r"[ -~\s]*")
 _EMOJI = regex.compile(rf"({'|'.join(EMOJI_READINGS)})[\p{{Emoji_Modifier}}\ufe0f]*")
 _SPACED = regex.compile(
-    r"(?<![\w'’])[A-Za-z0-9$@](?P<gap>[ ._*/-]{1,2})(?:[A-Za-z0-9$@!](?P=gap)){1,40}[A-Za-z0-9$@](?![A-Za-z0-9'’])"
+    r"(?<![\w'’])[A-Za-z0-9$@](?P<gap>[ \t._*/|-]{1,3}|,)(?:[A-Za-z0-9$@!](?P=gap)){1,40}[A-Za-z0-9$@](?![A-Za-z0-9'’])"
 )
-_WORD = regex.compile(r"[A-Za-z0-9@$][A-Za-z0-9@$!+€¢*#%]*(?<![!+])")
-_BROKEN = regex.compile(r"(?<![\w'’])[A-Za-z]{1,12}(?:(?:[._*~-]{1,2}[A-Za-z]{1,12}){1,4}| [A-Za-z]{1,12})(?![\w'’])")
-_JOINT = regex.compile(r"[ ._*~-]+")
+_WORD = regex.compile(r"[A-Za-z0-9@$][A-Za-z0-9@$!+€¢*#%|]*(?<![!+|])")
+_BROKEN = regex.compile(
+    r"(?<![\w'’])[A-Za-z]{1,12}(?:(?:[._*~\p{So}-]{1,2}[A-Za-z]{1,12}){1,4}| [A-Za-z]{1,12})(?![\w'’])"
+)
+_JOINT = regex.compile(r"[ ._*~\p{So}-]+")
+_FLAG_LETTERS = regex.compile(r"(?:\p{Regional_Indicator}[ \u200b]?){2,24}\p{Regional_Indicator}")
+_CAMEL_PART = regex.compile(r"[A-Z]?[a-z]+")
 _BLEEP = regex.compile(r"[*#%]")
 
 
@@ -68,7 +76,7 @@ class Speller:
     def __call__(self, text: str) -> PlainText:
         steps: list[Callable[[str], list[Edit]]] = [self._spaced_words, self._altered_words, self._broken_words]
         if not _PLAIN.fullmatch(text) or _CODED.search(text):
-            steps = [_coded_characters, _unusual_letters, _emoji, *steps]
+            steps = [_coded_characters, _unusual_letters, _emoji, self._flag_letters, *steps]
         rounds = []
         for step in steps:
             if edits := step(text):
@@ -109,9 +117,11 @@ class Speller:
     def _plain_word(self, written: str) -> str:
         """The word behind stretched letters, stars, or digits and signs; else `written` itself."""
         word = _stretched_at_most_thrice(written.lower())
+        if word in ABBREVIATIONS:
+            return ABBREVIATIONS[word]
         if word.isalpha() and not regex.search(r"(.)\1\1", word):
-            return written
-        if len(word) > LONGEST_WORD or not any(map(str.isalpha, word)):
+            return written if word in english_ranks() else self._glued_or_doubled(written)
+        if len(word) > LONGEST_WORD or not regex.search(r"[a-z]|@\$", word):
             return written
         readings = self._bleeped(word) if _BLEEP.search(word) else _readings(word)
         rude = [reading for reading in readings if reading in self.rude_words]
@@ -123,6 +133,26 @@ class Speller:
             plain = rude[0] if rude else min(common, key=english_ranks().__getitem__)
             return plain.upper() if written.isupper() else plain.capitalize() if written[0].isupper() else plain
         return written
+
+    def _glued_or_doubled(self, written: str) -> str:
+        """An unknown word that is a rude one with a letter doubled, or rude and everyday words run together."""
+        parts = _CAMEL_PART.findall(written)
+        rude = [part.lower() in self.rude_words for part in parts]
+        if (
+            "".join(parts) == written
+            and any(rude)
+            and all(ok or is_everyday_word(part) for ok, part in zip(rude, parts, strict=True))
+        ):
+            return " ".join(parts)
+        shorter = (written[: twin.start()] + written[twin.start() + 1 :] for twin in regex.finditer(r"(.)\1", written))
+        return next((word for word in shorter if len(word) > 3 and word.lower() in self.rude_words), written)
+
+    def _flag_letters(self, text: str) -> list[Edit]:
+        """The letters that make up flags, where they spell a rude word."""
+        found = (
+            (match, regex.sub(r"[^a-z]", "", anyascii(match[0]).lower())) for match in _FLAG_LETTERS.finditer(text)
+        )
+        return [Edit(match.start(), match.end(), word) for match, word in found if word in self.rude_words]
 
     def _bleeped(self, word: str) -> list[str]:
         """The rude words that fit a starred one. Stars at its end may be Markdown's, and "a*b" is a product."""

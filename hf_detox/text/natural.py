@@ -6,6 +6,7 @@ _CONTRACTION = re.compile(r"(?<=\w) ?(['’]) ?(?=(?:s|t|m|re|ve|ll|d)\b)", re.I
 _BEFORE_CLOSER = re.compile(r" (?=[.,!?;:%)\]}…]|n['’]t\b)", re.IGNORECASE)
 _OPENER = re.compile(r" ?([(\[{$]) ?")
 _QUOTED = re.compile(r' ?" ?([^"]*?) ?"')
+_JOINER = re.compile(r" ?[-/–—] ?| ['’](?!\w)")
 _NEEDS_CAPITAL = re.compile(r"(^\W*|[.!?] )([a-z])|\bi\b")
 
 
@@ -23,4 +24,4 @@ def sentence_case(text: str) -> str:
 
 def canonical(text: str) -> str:
     """The one spelling shared by texts that differ only in case or in spaces before punctuation."""
-    return sentence_case(detokenize(text.casefold()))
+    return sentence_case(_JOINER.sub(lambda match: match[0].strip(), detokenize(text.casefold())))

@@ -6,10 +6,10 @@ from hf_detox.text.edits import Span
 
 # Every repeat is bounded, so that a long run of one character costs linear time.
 _LITERAL = r"""
-    (?<!`)(`{1,3})(?!`)[^\r\n]{1,200}?(?<!`)\1(?!`)                         # inline code
+    (?<![`\w])(`{1,3})(?!`)[^\r\n]{1,200}?(?<!`)\1(?!`)                     # inline code
   | \b(?:https?://|ftp://|www\.)[^\s<>"`|]{0,2000}[^\s<>"`|.,;:!?')\]*]     # URL
   | (?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}             # e-mail address
-  | (?<![\w@$*\#%&!])@\w{1,64}                                              # handle
+  | (?<![\w@$*\#%&!])@(?!(?i:ss|rse)(?i:holes?|hats?|es)?\b)\w{1,64}        # handle
   | (?<=\]\()[^\s()]{1,2000}(?=\))                                          # link target
 """
 _LITERALS = regex.compile(_LITERAL, regex.VERBOSE)

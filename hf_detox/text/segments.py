@@ -18,11 +18,11 @@ SPLITTER_CHARACTERS = 2000  # the most that the sentence splitter sees at once
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["inline", "html_block", "reference"])
 _MAY_HOLD_CODE = regex.compile(r"```|~~~|    |\t")
-_CODE_SYNTAX = regex.compile(r"[={}]|\w[(_\[]\w|\w\(\)|;\s*$| --?[a-z]")
+_CODE_SYNTAX = regex.compile(r"[={}]|\w[(\[][\w)\"']| --?[a-z]")
 _LINE = regex.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LINE_MARKERS = regex.compile(r"(?:\s*(?:>|(?:[-*+]|\d{1,3}[.)]|#{1,6}|\[[ xX]\])(?=\s))){0,20}")
-_BARRIER = regex.compile(r"\||" + regex.escape(REMOVED))
-_READABLE = regex.compile(r"[\p{L}\p{So}]")
+_BARRIER = regex.compile(r"(?<![A-Za-z])\||\|(?![A-Za-z])|(?<=^\|[^\r\n]{0,400})\||" + regex.escape(REMOVED))
+_READABLE = regex.compile(r"[\p{L}\p{So}]|@\$|&#")
 _ENDS_SENTENCE = regex.compile(r"[.!?…][\"'”’)\]*_]*$")
 _LAST_BREAKS = [
     regex.compile(pattern, regex.REVERSE)
@@ -32,12 +32,16 @@ _LAST_BREAKS = [
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """`text` stands at `start`. `context` is the end of the same sentence's earlier part, if it has one."""
+    """`text` stands at `start`. `context` is the same sentence's earlier part.
+
+    Without a context, `previous` is the sentence before.
+    """
 
     start: int
     text: str
     context: str = ""
     is_code: bool = False
+    previous: str = ""
 
     @property
     def end(self) -> int:
@@ -48,20 +52,20 @@ def split_segments(text: str, start: int = 0) -> list[Segment]:
     """Everything in `text[start:]` that can be read, in order. What precedes `start` is only context."""
     segments: list[Segment] = []
     lines = [match.span() for match in _LINE.finditer(text)]
-    code = _code_lines(text, lines)
-    sentence_start = last_end = 0
-    for first, last, is_code in _blocks(lines, code):
-        if is_code:
-            pieces = [(a, b, False) for a, b in _trimmed(text, first, last)]
-        else:
-            pieces = list(_prose_pieces(text, first, last))
+    sentence_start, last_end, previous = 0, 0, ""
+    for first, last, is_code in _blocks(lines, _code_lines(text, lines)):
+        if last < start - SPLITTER_CHARACTERS:
+            continue
+        pieces = (
+            [(a, b, False) for a, b in _trimmed(text, first, last)] if is_code else _prose_pieces(text, first, last)
+        )
         for begin, end, is_cut in pieces:
             if is_code or not (is_cut or _is_wrapped(text, last_end, begin)):
                 sentence_start = begin
-            last_end = end
             for a, b in _trimmed(text, max(begin, start), end):
                 context = _context(text, sentence_start, begin) + text[begin:a]
-                segments.append(Segment(a, text[a:b], context, is_code))
+                segments.append(Segment(a, text[a:b], context, is_code, "" if context or is_code else previous))
+            last_end, previous = end, "" if is_code else text[begin:end]
     return [segment for segment in segments if _READABLE.search(segment.text)]
 
 

@@ -1,0 +1,1 @@
+"""Toxicity scores and spans."""

@@ -1,0 +1,79 @@
+"""The guard's encoder and its two heads, and how they are stored. Knows nothing about sentences or thresholds."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import nn
+from transformers import AutoModel
+
+from hf_detox.models.hardware import Hardware
+from hf_detox.models.loading import load_model
+
+CONFIG_FILE = "guard_config.json"
+WEIGHTS_FILE = "model.safetensors"
+FORMAT_VERSION = 1
+OUTPUTS = ("toxicity", "threat", "identity_attack")
+
+
+@dataclass(frozen=True, slots=True)
+class GuardConfig:
+    """`rude_words`, commonest first, only settle what a disguised word spells; they flag nothing."""
+
+    backbone: str
+    revision: str | None
+    rude_words: list[str]
+    format_version: int = FORMAT_VERSION
+
+
+class GuardNetwork(nn.Module):
+    """The embeddings stay the backbone's, so they are neither trained nor stored."""
+
+    def __init__(self, settings: GuardConfig, hardware: Hardware) -> None:
+        super().__init__()
+        self.settings = settings
+        self.encoder = load_model(AutoModel, settings.backbone, hardware, revision=settings.revision)
+        self.encoder.pooler = None
+        self.encoder.embeddings.requires_grad_(False)
+        width = self.encoder.config.hidden_size
+        self.sentence_head = nn.Linear(2 * width, len(OUTPUTS))
+        self.token_head = nn.Linear(width, 1)
+        self.to(hardware.device, hardware.dtype)
+
+    def forward(
+        self, input_ids: torch.Tensor | None, attention_mask: torch.Tensor, embeddings: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Logits for each of `OUTPUTS`, and for each token's being toxic."""
+        states = self.encoder(
+            input_ids=input_ids, attention_mask=attention_mask, inputs_embeds=embeddings
+        ).last_hidden_state
+        real = attention_mask[..., None].bool()
+        mean = (states * real).sum(1) / real.sum(1)
+        # The maximum keeps one rude word from being averaged away in a long sentence.
+        peak = states.masked_fill(~real, -torch.inf).amax(1)
+        return self.sentence_head(torch.cat([mean, peak], -1)), self.token_head(states).squeeze(-1)
+
+    def trained_weights(self) -> dict[str, torch.Tensor]:
+        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        weights = {name: weight.detach().to("cpu", torch.bfloat16) for name, weight in self.trained_weights().items()}
+        save_file(weights, folder / WEIGHTS_FILE)
+        (folder / CONFIG_FILE).write_text(json.dumps(asdict(self.settings), indent=1) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, config_file: Path, weights_file: Path, hardware: Hardware) -> "GuardNetwork":
+        stored = json.loads(config_file.read_text(encoding="utf-8"))
+        if stored["format_version"] > FORMAT_VERSION:
+            raise ValueError(f"{config_file} was saved by a newer hf_detox. Upgrade to read it.")
+        network = cls(GuardConfig(**stored), hardware)
+        weights = load_file(weights_file)
+        if weights.keys() != network.trained_weights().keys():
+            raise ValueError(
+                f"{weights_file} does not fit the encoder '{stored['backbone']}'. Download or train it again."
+            )
+        network.load_state_dict(weights, strict=False)
+        return network.eval()

@@ -1,0 +1,1 @@
+"""One file per trained model, and what they share."""

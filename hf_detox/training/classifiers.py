@@ -1,0 +1,53 @@
+"""Fitting a small adapter on an encoder as a text classifier. The judges and the ranker's fluency model use it."""
+
+from collections.abc import Sequence
+
+from datasets import Dataset
+from peft import LoraConfig, get_peft_model
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments, set_seed
+
+from hf_detox.models.catalogue import REVISIONS
+from hf_detox.tables.reading import Row
+from hf_detox.training.runs import (
+    SEED,
+    Run,
+    disable_dropout,
+    known_label_loss,
+    save_adapter,
+    train_or_resume,
+    upper_linear_layers,
+)
+
+
+def fit_classifier(run: Run, rows: list[Row], labels: Sequence[str], rank: int = 6) -> None:
+    """Each row has a `text` and, for each of `labels`, a probability (negative if unknown)."""
+    set_seed(SEED)
+    revision = REVISIONS.get(run.backbone)
+    tokenizer = AutoTokenizer.from_pretrained(run.backbone, revision=revision)
+    backbone = AutoModelForSequenceClassification.from_pretrained(
+        run.backbone,
+        revision=revision,
+        id2label=dict(enumerate(labels)),
+        problem_type="multi_label_classification",
+    )
+    disable_dropout(backbone)
+    adapter = LoraConfig(
+        task_type="SEQ_CLS",
+        r=rank,
+        lora_alpha=16,
+        modules_to_save=["pre_classifier"] if hasattr(backbone, "pre_classifier") else None,
+        **upper_linear_layers(backbone),
+    )
+    model = get_peft_model(backbone, adapter)
+    encoded = [{**tokenizer(row["text"], truncation=True, max_length=96), "labels": row["labels"]} for row in rows]
+    trainer = Trainer(
+        model,
+        TrainingArguments(**run.arguments(rows, learning_rate=6e-4, per_device_train_batch_size=32)),
+        train_dataset=Dataset.from_list(encoded),
+        processing_class=tokenizer,
+        compute_loss_func=lambda output, labels, num_items_in_batch: known_label_loss(output.logits, labels),
+    )
+    train_or_resume(trainer)
+    if trainer.is_world_process_zero():
+        save_adapter(model, run)
+        backbone.config.save_pretrained(run.output)
