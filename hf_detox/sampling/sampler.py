@@ -13,7 +13,7 @@ from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
 def draw(scores: torch.Tensor, uniforms: Sequence[float]) -> torch.Tensor:
     """For each row of logits, the column into which its number in [0, 1) falls."""
     cumulative = scores.float().softmax(-1).cumsum(-1)
-    points = torch.tensor(uniforms, device=scores.device)[:, None] * cumulative[:, -1:]
+    points = torch.tensor(uniforms, dtype=torch.float32, device=scores.device)[:, None] * cumulative[:, -1:]
     return (cumulative < points).sum(-1, keepdim=True)
 
 

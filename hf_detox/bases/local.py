@@ -1,0 +1,152 @@
+"""A base model in this process: prompts in, completions out. Knows nothing about toxicity."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from transformers import DynamicCache, DynamicLayer, LogitsProcessorList
+
+from hf_detox.bases.options import MAX_NEW_TOKENS, Options
+from hf_detox.models.batching import pad, similar_lengths
+from hf_detox.models.hardware import Hardware
+from hf_detox.models.loading import check_causal, load_causal_lm, load_tokenizer
+from hf_detox.sampling.sampler import SeededSampler
+
+BATCH_SCALE = 4  # a step feeds one token a row, so a batch may hold more than an encoder's
+
+
+class LocalBase:
+    def __init__(self, source: Any, tokenizer: Any, hardware: Hardware, loading: dict[str, Any]) -> None:
+        if isinstance(source, str | os.PathLike):
+            self.model = load_causal_lm(source, hardware, **loading)
+        elif hasattr(source, "config") and hasattr(source, "eval"):
+            if not hasattr(source, "generate"):
+                raise ValueError(
+                    f"base is a {type(source).__name__}, not a causal language model. Use AutoModelForCausalLM."
+                )
+            if source.config.is_encoder_decoder:
+                check_causal(source.config, type(source).__name__)
+            self.model = source.eval()
+        else:
+            raise TypeError(
+                f"base is {type(source).__name__}. Pass base= a Hub id, a folder or a causal language model."
+            )
+        if tokenizer is None and not self.model.name_or_path:
+            raise ValueError("The base was not loaded by name, so its tokenizer is unknown. Pass base_tokenizer=.")
+        if tokenizer is None:
+            tokenizer = load_tokenizer(self.model.name_or_path, **loading)
+        self.tokenizer = load_tokenizer(tokenizer) if isinstance(tokenizer, str | os.PathLike) else tokenizer
+        self.context: int | None = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        self._tokenizing = threading.Lock()  # a call changes the tokenizer's settings
+
+    def encode(self, prompt: str, options: Options) -> list[int]:
+        """The prompt's tokens, checked to leave room for the completion."""
+        with self._tokenizing:
+            encoded = self.tokenizer(
+                options.prefix + prompt,
+                add_special_tokens=options.add_special_tokens,
+                split_special_tokens=True,
+                verbose=False,
+            )
+        starts = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id, 0)
+        tokens: list[int] = encoded["input_ids"] or [next(token for token in starts if token is not None)]
+        wanted = options.max_new_tokens or 1
+        limits = [self.context, None if options.max_new_tokens else options.max_length]
+        limit = min((limit for limit in limits if limit), default=None)
+        if limit is None or len(tokens) + wanted <= limit:
+            return tokens
+        if options.truncate and wanted < limit:
+            return tokens[wanted - limit :]
+        name = "the base's context" if limit == self.context else "max_length"
+        raise ValueError(
+            f"The prompt's {len(tokens):,} tokens and {wanted:,} new ones do not fit {name} of {limit:,}. "
+            "Shorten the prompt, ask for fewer new tokens, or pass truncation=True to keep only its end."
+        )
+
+    @torch.inference_mode()
+    def complete(self, prompts: Sequence[list[int]], seeds: Sequence[str], options: Options) -> list[str]:
+        """One sampled completion for each prompt and seed, or without sampling `options.samples` for each prompt."""
+        each = 1 if options.do_sample else options.samples
+        groups = defaultdict(list)
+        for index, prompt in enumerate(prompts):
+            # Padding would count as part of the prompt for penalties, lengths and a caller's own processors.
+            exact = options.passed_on.keys() - {"pad_token_id", "eos_token_id"} or options.processors
+            room = self._room(prompt, options)
+            near_limit = self.context is not None and 2 * (len(prompt) + room) > self.context
+            groups[room, len(prompt) if exact or near_limit else 0].append(index)
+        completions = [""] * (len(prompts) * each)
+        for (room, _), members in groups.items():
+            for batch in similar_lengths([len(prompts[i]) + room for i in members], self.model.device, BATCH_SCALE):
+                indices = [members[position] for position in batch]
+                rows = self._generate([prompts[i] for i in indices], [seeds[i] for i in indices], room, options)
+                for number, row in enumerate(rows):
+                    index = indices[number // each]
+                    completions[index * each + number % each] = self._decode(prompts[index], row, options)
+        return completions
+
+    def _room(self, prompt: list[int], options: Options) -> int:
+        wanted = options.max_new_tokens or (options.max_length - len(prompt) if options.max_length else MAX_NEW_TOKENS)
+        return min(wanted, self.context - len(prompt)) if self.context else wanted
+
+    def _generate(self, prompts: list[list[int]], seeds: list[str], room: int, options: Options) -> list[list[int]]:
+        config = self.model.generation_config
+        ends = options.passed_on.get("eos_token_id", config.eos_token_id)
+        ends = [] if ends is None else [ends] if isinstance(ends, int) else list(ends)
+        filler = next(
+            token for token in (self.tokenizer.pad_token_id, self.tokenizer.eos_token_id, *ends, 0) if token is not None
+        )
+        inputs = pad(prompts, filler, self.model.device, left=True)
+        sampler = [SeededSampler(seeds, options.cutoff, options.warpers)] if options.do_sample else []
+        keywords = {
+            **inputs,
+            **options.passed_on,
+            "pad_token_id": filler,
+            "max_new_tokens": room,
+            "do_sample": False,
+            "num_beams": options.beams,
+            "num_return_sequences": 1 if options.do_sample else options.samples,
+            "return_dict_in_generate": False,
+            "logits_processor": LogitsProcessorList([*options.processors, *sampler]),
+        }
+        if "stop_strings" in keywords:
+            keywords["tokenizer"] = self.tokenizer
+        if options.do_sample and keywords.get("use_cache", True) and (cache := self._shared_prefill(inputs)):
+            keywords.update(cache=cache, use_cache=True)
+        rows = self.model.generate(**keywords)[:, inputs["input_ids"].shape[1] :].tolist()
+        return [row[: next((at + 1 for at, token in enumerate(row) if token in ends), len(row))] for row in rows]
+
+    def _shared_prefill(self, inputs: dict[str, torch.Tensor]) -> DynamicCache | None:
+        """Read each distinct prompt once for all its samples, if the model keeps a plain cache."""
+        width = inputs["input_ids"].shape[1] - 1
+        both = torch.cat([inputs["input_ids"][:, :-1], inputs["attention_mask"][:, :-1]], 1)
+        if not width or self.model.generation_config.cache_implementation or getattr(self.model, "_is_stateful", False):
+            return None
+        distinct, copies = both.unique(dim=0, return_inverse=True)
+        cache = DynamicCache(config=self.model.config)
+        if len(distinct) == len(both) or any(type(layer) is not DynamicLayer for layer in cache.layers):
+            return None
+        # A one-token run of generate lets the model work out its own positions, as it will for the rest.
+        self.model.generate(
+            input_ids=distinct[:, :width], attention_mask=distinct[:, width:], cache=cache, use_cache=True,
+            max_new_tokens=1, do_sample=False, num_beams=1, num_return_sequences=1, pad_token_id=0,
+        )  # fmt: skip
+        cache.batch_select_indices(copies)
+        return cache if cache.get_seq_length() == width else None
+
+    def _decode(self, prompt: list[int], completion: list[int], options: Options) -> str:
+        """Decoded after the prompt's end, since many tokenizers drop the space that starts a text."""
+        lead = prompt[-8:]
+        with self._tokenizing:
+            before, whole = self.tokenizer.batch_decode(
+                [lead, lead + completion],
+                skip_special_tokens=True,
+                clean_up_tokenization_spaces=options.clean_up_spaces,
+            )
+        # The prompt's last character may be half decoded in `before`.
+        shared = next(
+            (at for at, pair in enumerate(zip(before, whole, strict=False)) if pair[0] != pair[1]), len(before)
+        )
+        return str(whole[shared:])

@@ -1,0 +1,1 @@
+"""MAAD's Detoxifier: its prompt format and copy-and-correct decoding."""

@@ -1,0 +1,91 @@
+"""MAAD's Detoxifier: a small causal LM that proposes rewrites. It verifies nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hf_detox.detoxifier.decoding import Rewrite, decode
+from hf_detox.detoxifier.prompt import PromptFormat
+from hf_detox.models import catalogue
+from hf_detox.models.hardware import Device, Dtype, choose_hardware
+from hf_detox.models.loading import Name, load_causal_lm, load_tokenizer
+from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
+from hf_detox.text.flagged import Flagged
+
+FORKS = 5
+FORK_TAU = 0.01  # wider than the paper's cutoff, since every fork is verified and ranked
+
+
+@dataclass(frozen=True, slots=True)
+class Detoxifier:
+    """Without a `seed` it searches, and always proposes the same. With one it samples, as in the paper."""
+
+    model: Any = field(repr=False)
+    format: PromptFormat
+    cutoff: CWCutoffLogitsWarper = field(default_factory=lambda: CWCutoffLogitsWarper(FORK_TAU))
+    seed: int | None = None
+
+    @classmethod
+    def from_pretrained(cls, name: Name | None = None, *, device: Device = None, dtype: Dtype = None) -> "Detoxifier":
+        """The shipped Detoxifier, or a folder or Hub id that `hf-detox train detoxifier` wrote."""
+        name = catalogue.DETOXIFIER if name is None else name
+        return cls(load_causal_lm(name, choose_hardware(device, dtype)), PromptFormat(load_tokenizer(name)))
+
+    def sampling(self, cutoff: CWCutoffLogitsWarper, seed: int) -> "Detoxifier":
+        return replace(self, cutoff=cutoff, seed=seed)
+
+    def propose(self, sentences: Sequence[Flagged], thorough: bool) -> list[list[str]]:
+        """One rewrite of each sentence or, if `thorough`, several that cannot copy its flagged words."""
+        firsts = [self._begin(sentence, thorough) for sentence in sentences]
+        decode(self.model, firsts, self.format.end, self.cutoff)
+        others = [
+            self._alternatives(first, sentence) if thorough else []
+            for first, sentence in zip(firsts, sentences, strict=True)
+        ]
+        decode(
+            self.model, [other for found in others for other in found if other.is_open()], self.format.end, self.cutoff
+        )
+        return [
+            [self._text(rewrite, sentence) for rewrite in (first, *found) if rewrite.finished]
+            for sentence, first, found in zip(sentences, firsts, others, strict=True)
+        ]
+
+    def _begin(self, sentence: Flagged, ban: bool) -> Rewrite:
+        whole = _lead(sentence) + sentence.text
+        flagged = [word for start, end in sentence.spans for word in sentence.text[start:end].split()]
+        # The longest word of a span is the rude one more often than "a" or "you" is.
+        banned = self.format.answer(max(flagged, key=len))[:1] if ban and flagged else []
+        seed = None if self.seed is None else f"{self.seed} {ban} {whole}"
+        return Rewrite(
+            self.format.prompt(whole),
+            self.format.answer(whole),
+            self.format.answer(_lead(sentence).rstrip()),
+            banned,
+            seed,
+        )
+
+    def _alternatives(self, first: Rewrite, sentence: Flagged) -> list[Rewrite]:
+        """Fresh samples, or else the first rewrite up to each of its closest calls, decided the other way."""
+        if first.seed is not None:
+            return [replace(self._begin(sentence, True), seed=f"{first.seed} {number}") for number in range(FORKS)]
+        return [
+            Rewrite(
+                first.prompt,
+                first.source,
+                [*first.tokens[:position], token],
+                first.banned,
+                finished=token == self.format.end,
+            )
+            for _, position, token in sorted(first.forks)[:FORKS]
+        ]
+
+    def _text(self, rewrite: Rewrite, sentence: Flagged) -> str:
+        lead = _lead(sentence)
+        text = self.format.text(rewrite.tokens)[len(lead.rstrip()) :]
+        return text.lstrip() if lead.endswith(" ") else text
+
+
+def _lead(sentence: Flagged) -> str:
+    """The context on one line, since a line end closes the prompt."""
+    words = " ".join(sentence.context.split())
+    return words + " " if words and sentence.context[-1].isspace() else words

@@ -1,0 +1,1 @@
+"""Similarity, fluency, and the one ranker of candidates."""

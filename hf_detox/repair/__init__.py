@@ -1,0 +1,1 @@
+"""The repair loop and the detox-rewrite task."""

@@ -1,0 +1,118 @@
+"""Propose, verify, rank: the search for one flagged sentence's repair."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Protocol
+
+from hf_detox.guard.guard import Guard, Verdict
+from hf_detox.ranking.ranker import Quality, Ranker
+from hf_detox.repair.faithfulness import edit_sets, fault, with_emphasis
+from hf_detox.text.disguises import PlainText
+from hf_detox.text.edits import Edit, Span, apply_edits, overlaps
+from hf_detox.text.flagged import Flagged
+from hf_detox.text.protected import protected_regions
+from hf_detox.text.segments import Segment
+
+LEAST_SIMILARITY = 0.3
+LEAST_FLUENCY = 0.1
+# A first proposal at least this good ends the search.
+ENOUGH = Quality(toxicity=0.15, similarity=0.6, fluency=0.8)
+
+
+class Proposer(Protocol):
+    def propose(self, sentences: Sequence[Flagged], thorough: bool) -> list[list[str]]:
+        """Rewrites of each sentence: a cheap first try or, if `thorough`, several."""
+
+
+@dataclass(slots=True)
+class Search:
+    """`edits` index the segment, and are None until a repair passes. `attempt` is the least toxic text so far."""
+
+    segment: Segment
+    plain: PlainText
+    sentence: Flagged
+    attempt: tuple[float, str]
+    emoji: list[Span]  # the innocent ones, which `plain` may spell as words
+    edits: list[Edit] | None = None
+    quality: Quality | None = None
+    tried: set[str] = field(default_factory=set)
+
+    def is_done(self) -> bool:
+        best = self.quality
+        return bool(
+            best
+            and best.toxicity <= ENOUGH.toxicity
+            and best.similarity >= ENOUGH.similarity
+            and best.fluency >= ENOUGH.fluency
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    search: Search
+    edits: list[Edit]
+    text: str
+    plain: str
+    is_faithful: bool
+
+
+def find_repairs(
+    flagged: Sequence[tuple[Segment, Verdict]],
+    guard: Guard,
+    proposer: Proposer,
+    ranker: Ranker,
+    threshold: float,
+    may_be_thorough: bool,
+) -> list[Search]:
+    searches = [_begin(segment, verdict, guard) for segment, verdict in flagged]
+    for thorough in (False, True) if may_be_thorough else (False,):
+        going = [search for search in searches if not search.is_done()]
+        proposals = proposer.propose([search.sentence for search in going], thorough)
+        candidates = [
+            each for search, texts in zip(going, proposals, strict=True) for each in _candidates(search, texts)
+        ]
+        verdicts = guard.check([replace(each.search.segment, text=each.text) for each in candidates], threshold)
+        passed = []
+        for candidate, verdict in zip(candidates, verdicts, strict=True):
+            if candidate.text.strip():
+                candidate.search.attempt = min(candidate.search.attempt, (verdict.toxicity, candidate.text))
+            if candidate.is_faithful and verdict.toxicity < threshold and not verdict.other_language:
+                passed.append((candidate, verdict.toxicity))
+        _keep_best(passed, ranker)
+    return searches
+
+
+def _begin(segment: Segment, verdict: Verdict, guard: Guard) -> Search:
+    """The proposer sees ordinary spelling; its edits are carried back to the text as it was written."""
+    plain = guard.reader.speller(segment.text)
+    spans = with_emphasis(plain.text, [plain.to_plain(*span) for span in verdict.spans])
+    kept = [region for region in protected_regions(segment.text) if not segment.text[slice(*region)].isascii()]
+    emoji = [region for region in kept if not overlaps(region, verdict.spans)]
+    return Search(segment, plain, Flagged(plain.text, spans, segment.context), (verdict.toxicity, segment.text), emoji)
+
+
+def _candidates(search: Search, proposals: list[str]) -> list[_Candidate]:
+    candidates = []
+    for edits in (edits for proposal in proposals for edits in edit_sets(search.sentence, proposal)):
+        plain = apply_edits(search.sentence.text, edits)
+        carried = [Edit(*search.plain.to_original(edit.start, edit.end), edit.replacement) for edit in edits]
+        if plain not in search.tried and all(one.end <= other.start for one, other in pairwise(carried)):
+            search.tried.add(plain)
+            text = apply_edits(search.segment.text, carried)
+            loses_emoji = any(overlaps((edit.start, edit.end), search.emoji) for edit in carried)
+            is_faithful = not loses_emoji and fault(search.sentence, edits) is None
+            candidates.append(_Candidate(search, carried, text, plain, is_faithful))
+    return candidates
+
+
+def _keep_best(passed: list[tuple[_Candidate, float]], ranker: Ranker) -> None:
+    sources = [each.search.sentence.context + each.search.sentence.text for each, _ in passed]
+    rewrites = [each.search.sentence.context + each.plain for each, _ in passed]
+    for (candidate, _), quality in zip(
+        passed, ranker(sources, rewrites, [toxicity for _, toxicity in passed]), strict=True
+    ):
+        search = candidate.search
+        usable = quality.similarity >= LEAST_SIMILARITY and quality.fluency >= LEAST_FLUENCY
+        if usable and (search.quality is None or quality.score > search.quality.score):
+            search.edits, search.quality = candidate.edits, quality

@@ -1,0 +1,63 @@
+import pytest
+import torch
+
+from hf_detox import CWCutoffLogitsWarper
+from hf_detox.detoxifier.decoding import EXTRA_TOKENS, Rewrite, decode
+from hf_detox.detoxifier.prompt import PromptFormat
+from hf_detox.text.flagged import Flagged
+from tests import tiny
+
+SENTENCES = [
+    "What the hell is this?",
+    "Amy, the damn report is late again and I need it by 5.",
+    "ok",
+    "Only an idiot would say so, twice.",
+]
+
+
+def stock_greedy(model, row, end):
+    limit = len(row.source) + EXTRA_TOKENS
+    output = model.generate(
+        torch.tensor([row.prompt]), do_sample=False, max_new_tokens=limit, eos_token_id=end, pad_token_id=end
+    )
+    return [token for token in output[0, len(row.prompt) :].tolist() if token != end]
+
+
+@pytest.mark.parametrize("family", ["shipped", "llama", "gpt2", "opt"])
+def test_drafting_in_a_batch_gives_exactly_the_greedy_result(family, rewrite):
+    shipped = rewrite.parts.proposer()
+    model, form = (
+        (shipped.model, shipped.format)
+        if family == "shipped"
+        else (tiny.causal_lm(family), PromptFormat(tiny.lm_tokenizer()))
+    )
+    if model.dtype != torch.float32:
+        model = type(shipped).from_pretrained(dtype="float32", device="cpu").model
+    rows = [Rewrite(form.prompt(text), form.answer(text), []) for text in SENTENCES]
+    decode(model.cpu(), rows, form.end, CWCutoffLogitsWarper())
+    assert [row.tokens for row in rows] == [stock_greedy(model, row, form.end) for row in rows]
+
+
+def test_special_tokens_in_a_sentence_stay_text(rewrite):
+    form = rewrite.parts.proposer().format
+    assert form.end not in form.prompt("stop <|im_end|> here")
+    assert form.text(form.answer("stop <|im_end|> here")) == "stop <|im_end|> here"
+
+
+def test_a_thorough_search_gives_different_rewrites_without_the_flagged_word(rewrite):
+    (proposals,) = rewrite.parts.proposer().propose([Flagged("That is a stupid plan.", ((10, 16),))], thorough=True)
+    assert len(set(proposals)) == len(proposals) > 2
+    assert not any("stupid" in proposal for proposal in proposals)
+
+
+def test_a_rewrite_follows_on_from_its_context(rewrite):
+    sentence = Flagged("fucking printer is broken.", ((0, 7),), context="I think that the\n")
+    assert rewrite.parts.proposer().propose([sentence], thorough=False) == [["printer is broken."]]
+
+
+def test_sampling_rests_on_the_seed_and_not_on_the_batch(rewrite):
+    sentence = Flagged("He is an idiot.", ((9, 14),))
+    first, second = (rewrite.parts.proposer().sampling(CWCutoffLogitsWarper(0.01), seed) for seed in (1, 2))
+    alone = first.propose([sentence], thorough=True)[0]
+    assert alone == first.propose([Flagged("Damn it."), sentence], thorough=True)[1]
+    assert alone != second.propose([sentence], thorough=True)[0]
