@@ -1,0 +1,1 @@
+"""The judges, and EMT, TP, J and generation quality as evaluate modules."""
