@@ -1,0 +1,1 @@
+"""The antidote set: locate toxic spans, edit them, and build the dataset."""
