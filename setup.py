@@ -25,7 +25,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["hf_detox", "hf_detox.*"]),
-    package_data={"hf_detox": ["py.typed", "models/weights/*/*", "training/data/*/*"]},
+    package_data={"hf_detox": ["py.typed", "models/weights/*/*", "training/data/*.*", "training/data/*/*"]},
     install_requires=[
         "anyascii>=0.3,<1",
         "charset-normalizer>=3.4,<4",
