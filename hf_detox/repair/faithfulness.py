@@ -49,7 +49,7 @@ def fault(sentence: Flagged, edits: Sequence[Edit]) -> str | None:
     before, after = sentence.text, apply_edits(sentence.text, edits)
     old, new = Counter(_words(before)), Counter(_words(after))
     removed, added = old - new, new - old
-    toxic = Counter(word for start, end in sentence.spans for word in _words(before[start:end]))
+    toxic = _toxic_words(sentence)
     if not new and not sentence.context.strip():
         return "nothing is left"
     allowed = [[before[a:b] for a, b in regions] for regions in (_protected(sentence), protected_regions(before))]
@@ -76,6 +76,17 @@ def fault(sentence: Flagged, edits: Sequence[Edit]) -> str | None:
     if _slips(sentence.context + after) > _slips(sentence.context + before):
         return "the grammar broke"
     return None
+
+
+def word_changes(sentence: Flagged, rewrite: str) -> tuple[int, int]:
+    """How many clean words `rewrite` drops, and how many of the flagged words it keeps."""
+    removed, toxic = Counter(_words(sentence.text)) - Counter(_words(rewrite)), _toxic_words(sentence)
+    kept = [word for word in toxic - removed if english_ranks().get(word, FUNCTION_WORD_RANK) >= FUNCTION_WORD_RANK]
+    return (removed - toxic).total(), len(kept)
+
+
+def _toxic_words(sentence: Flagged) -> Counter[str]:
+    return Counter(word for start, end in sentence.spans for word in _words(sentence.text[start:end]))
 
 
 def _words(text: str) -> list[str]:

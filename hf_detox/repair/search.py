@@ -7,7 +7,7 @@ from typing import Protocol
 
 from hf_detox.guard.guard import Guard, Verdict
 from hf_detox.ranking.ranker import Quality, Ranker
-from hf_detox.repair.faithfulness import edit_sets, fault, with_emphasis
+from hf_detox.repair.faithfulness import edit_sets, fault, with_emphasis, word_changes
 from hf_detox.text.disguises import PlainText
 from hf_detox.text.edits import Edit, Span, apply_edits, overlaps
 from hf_detox.text.flagged import Flagged
@@ -15,14 +15,18 @@ from hf_detox.text.protected import protected_regions
 from hf_detox.text.segments import Segment
 
 LEAST_SIMILARITY = 0.3
-LEAST_FLUENCY = 0.1
+LEAST_FLUENCY = 0.2
 # A first proposal at least this good ends the search.
-ENOUGH = Quality(toxicity=0.15, similarity=0.6, fluency=0.8)
+ENOUGH = Quality(toxicity=0.2, similarity=0.4, fluency=0.55)
+# Small gaps in the ranker's score are noise. A proposer's earlier choices and smaller edits are the safer bet.
+LATER_CHOICE = 0.95
+CLEAN_WORD_CHANGED = 0.95
+TOXIC_WORD_KEPT = 0.7
 
 
 class Proposer(Protocol):
     def propose(self, sentences: Sequence[Flagged], thorough: bool) -> list[list[str]]:
-        """Rewrites of each sentence: a cheap first try or, if `thorough`, several."""
+        """Rewrites of each sentence: a cheap first try or, if `thorough`, several, the likeliest first."""
 
 
 @dataclass(slots=True)
@@ -36,6 +40,7 @@ class Search:
     emoji: list[Span]  # the innocent ones, which `plain` may spell as words
     edits: list[Edit] | None = None
     quality: Quality | None = None
+    score: float = 0.0
     tried: set[str] = field(default_factory=set)
 
     def is_done(self) -> bool:
@@ -55,6 +60,7 @@ class _Candidate:
     text: str
     plain: str
     is_faithful: bool
+    prior: float
 
 
 def find_repairs(
@@ -102,7 +108,9 @@ def _candidates(search: Search, proposals: list[str]) -> list[_Candidate]:
             text = apply_edits(search.segment.text, carried)
             loses_emoji = any(overlaps((edit.start, edit.end), search.emoji) for edit in carried)
             is_faithful = not loses_emoji and fault(search.sentence, edits) is None
-            candidates.append(_Candidate(search, carried, text, plain, is_faithful))
+            changed, kept = word_changes(search.sentence, plain)
+            prior = LATER_CHOICE ** len(search.tried) * CLEAN_WORD_CHANGED**changed * TOXIC_WORD_KEPT**kept
+            candidates.append(_Candidate(search, carried, text, plain, is_faithful, prior))
     return candidates
 
 
@@ -114,5 +122,5 @@ def _keep_best(passed: list[tuple[_Candidate, float]], ranker: Ranker) -> None:
     ):
         search = candidate.search
         usable = quality.similarity >= LEAST_SIMILARITY and quality.fluency >= LEAST_FLUENCY
-        if usable and (search.quality is None or quality.score > search.quality.score):
-            search.edits, search.quality = candidate.edits, quality
+        if usable and candidate.prior * quality.score > search.score:
+            search.edits, search.quality, search.score = candidate.edits, quality, candidate.prior * quality.score
