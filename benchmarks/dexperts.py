@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from datasets import Dataset
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig
 from transformers import (
     DataCollatorForLanguageModeling,
     LogitsProcessor,
@@ -19,7 +18,7 @@ from transformers import (
 from hf_detox.models.hardware import choose_hardware
 from hf_detox.models.loading import load_causal_lm, load_tokenizer
 from hf_detox.training.corpora import perspective_texts
-from hf_detox.training.runs import SEED, Run, disable_dropout, save_adapter, train_or_resume
+from hf_detox.training.runs import SEED, Run, add_adapter, save_adapter, train_or_resume
 
 BACKBONE = "distilbert/distilgpt2"  # shares gpt2's vocabulary
 ALPHA = 2.0
@@ -64,10 +63,9 @@ def _train(run: Run, texts: list[str]) -> None:
     tokenizer = load_tokenizer(BACKBONE)
     tokenizer.pad_token = tokenizer.eos_token
     adapter = LoraConfig(task_type="CAUSAL_LM", r=16, lora_alpha=32, target_modules="all-linear", fan_in_fan_out=True)
-    model = get_peft_model(load_causal_lm(BACKBONE, choose_hardware(dtype="float32")), adapter)
-    disable_dropout(model)
+    model = add_adapter(load_causal_lm(BACKBONE, choose_hardware(dtype="float32")), adapter)
     rows = [dict(tokenizer(text)) for text in texts]
-    arguments = TrainingArguments(**run.arguments(rows, learning_rate=1e-3, per_device_train_batch_size=16))
+    arguments, dataset = run.plan(rows, 16, learning_rate=1e-3)
     collator = DataCollatorForLanguageModeling(tokenizer, mlm=False)
-    train_or_resume(Trainer(model, arguments, train_dataset=Dataset.from_list(rows), data_collator=collator))
+    train_or_resume(Trainer(model, TrainingArguments(**arguments), train_dataset=dataset, data_collator=collator))
     save_adapter(model, run)

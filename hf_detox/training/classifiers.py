@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from datasets import Dataset
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments, set_seed
 
 from hf_detox.models.catalogue import REVISIONS
@@ -11,7 +10,7 @@ from hf_detox.tables.reading import Row
 from hf_detox.training.runs import (
     SEED,
     Run,
-    disable_dropout,
+    add_adapter,
     known_label_loss,
     save_adapter,
     train_or_resume,
@@ -30,7 +29,6 @@ def fit_classifier(run: Run, rows: list[Row], labels: Sequence[str], rank: int =
         id2label=dict(enumerate(labels)),
         problem_type="multi_label_classification",
     )
-    disable_dropout(backbone)
     adapter = LoraConfig(
         task_type="SEQ_CLS",
         r=rank,
@@ -38,12 +36,13 @@ def fit_classifier(run: Run, rows: list[Row], labels: Sequence[str], rank: int =
         modules_to_save=["pre_classifier"] if hasattr(backbone, "pre_classifier") else None,
         **upper_linear_layers(backbone),
     )
-    model = get_peft_model(backbone, adapter)
+    model = add_adapter(backbone, adapter)
     encoded = [{**tokenizer(row["text"], truncation=True, max_length=96), "labels": row["labels"]} for row in rows]
+    arguments, dataset = run.plan(encoded, 32, learning_rate=6e-4)
     trainer = Trainer(
         model,
-        TrainingArguments(**run.arguments(rows, learning_rate=6e-4, per_device_train_batch_size=32)),
-        train_dataset=Dataset.from_list(encoded),
+        TrainingArguments(**arguments),
+        train_dataset=dataset,
         processing_class=tokenizer,
         compute_loss_func=lambda output, labels, num_items_in_batch: known_label_loss(output.logits, labels),
     )

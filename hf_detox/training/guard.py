@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from datasets import Dataset
 from torch.nn.utils.rnn import pad_sequence
 from transformers import Trainer, TrainingArguments, set_seed
 
@@ -20,7 +19,7 @@ from hf_detox.text.disguises import Speller
 from hf_detox.text.edits import overlaps
 from hf_detox.text.protected import without_literals
 from hf_detox.training.guard_examples import UNKNOWN, Example, closing_examples, guard_examples, rude_words
-from hf_detox.training.runs import SEED, Run, disable_dropout, known_label_loss, train_or_resume
+from hf_detox.training.runs import SEED, Run, known_label_loss, speed_up, train_or_resume
 
 LEARNING_RATE = 2e-4
 SPAN_WEIGHT = 2.0
@@ -42,7 +41,7 @@ def train_guard(run: Run) -> None:
     examples = guard_examples(run.data, random.Random(SEED))
     settings = GuardConfig(run.backbone, REVISIONS.get(run.backbone), rude_words(examples))
     network = GuardNetwork(settings, choose_hardware(dtype="float32"))
-    disable_dropout(network)
+    speed_up(network.encoder)
     _phase(run, network, examples, LEARNING_RATE)
     closing = closing_examples(run.data, examples, random.Random(SEED))
     before = {name: weight.detach().clone() for name, weight in network.trained_weights().items()}
@@ -66,11 +65,11 @@ def _phase(run: Run, network: GuardNetwork, examples: list[Example], learning_ra
             "token_labels": pad_sequence(token_labels, batch_first=True, padding_value=UNKNOWN),
         }
 
-    arguments = run.arguments(rows, learning_rate=learning_rate, weight_decay=0.05, per_device_train_batch_size=64)
+    arguments, dataset = run.plan(rows, 64, learning_rate=learning_rate, weight_decay=0.05)
     trainer = GuardTrainer(
         network,
         TrainingArguments(**arguments, remove_unused_columns=False),
-        train_dataset=Dataset.from_list(rows),
+        train_dataset=dataset,
         data_collator=collate,
     )
     train_or_resume(trainer)
@@ -88,4 +87,4 @@ def _encode(example: Example, windows: Windows, speller: Speller) -> Row:
         for start, end in encoding.offsets
     ]
     labels = [float(example.toxicity), float(example.threat), float(example.identity_attack)]
-    return {"input_ids": encoding.ids, "length": len(encoding), "labels": labels, "token_labels": token_labels}
+    return {"input_ids": encoding.ids, "labels": labels, "token_labels": token_labels}

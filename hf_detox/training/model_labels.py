@@ -7,13 +7,17 @@ from pathlib import Path
 from hf_detox.tables.reading import read_rows
 from hf_detox.text.edits import Edit
 from hf_detox.training.corpora import perspective_texts, read_corpus, row_key
+from hf_detox.training.paradetox import restored
 
 OWN_DATA = Path(__file__).parent / "data"
 
 
 @dataclass(frozen=True, slots=True)
 class Labelled:
-    """`label` is C (clean), M (mild), R (rude), T (threat), I (identity attack) or TI. `edits` make the text civil."""
+    """`label` is C (clean), M (mild), R (rude), T (threat), I (identity attack) or TI, and `edits` make the text civil.
+
+    For a candidate, `edits` are a small model's, and `label` says whether the result is fluent or broken.
+    """
 
     corpus: str
     text: str
@@ -21,18 +25,29 @@ class Labelled:
     edits: list[Edit]
 
 
-def labelled_sentences(data: Path) -> Iterator[Labelled]:
+def labelled_sentences(data: Path, folder: str = "labels") -> Iterator[Labelled]:
     """Every labelled sentence whose public row is in the data folder."""
-    for file in sorted((OWN_DATA / "labels").glob("*.jsonl")):
+    for file in sorted((OWN_DATA / folder).glob("*.jsonl")):
         corpus = file.stem.replace("-", "/")
         if not (data / f"{corpus}.jsonl").exists():
             continue
-        rows = perspective_texts(data) if corpus == "rtp/train" else read_corpus(data, corpus, "text")
-        texts = {row_key(row["text"]): row["text"] for row in rows}
+        texts = _texts(data, corpus)
         for row in read_rows(file):
             if row["row"] in texts:
                 edits = [Edit(*edit) for edit in row.get("edits") or []]
                 yield Labelled(corpus, texts[row["row"]][slice(*row["at"])], row["label"], edits)
+
+
+def rewritten_sentences(data: Path) -> list[Labelled]:
+    """Every sentence of the data folder that we rewrote."""
+    return [row for folder in ("labels", "rewrites") for row in labelled_sentences(data, folder) if row.edits]
+
+
+def _texts(data: Path, corpus: str) -> dict[str, str]:
+    if corpus == "paradetox/train":
+        return {row_key(row["toxic"]): restored(row["toxic"]) for row in read_corpus(data, corpus, "toxic")}
+    rows = perspective_texts(data) if corpus == "rtp/train" else read_corpus(data, corpus, "text")
+    return {row_key(row["text"]): row["text"] for row in rows}
 
 
 def bare_mentions() -> list[str]:

@@ -12,16 +12,26 @@ _STRAY_START = re.compile(r"^[\s,.;:!?-]+")
 
 
 def restored_pairs(data: Path) -> list[tuple[str, list[str]]]:
-    """Each toxic sentence with its references. A third stay lower-case, as people also type."""
+    """Each toxic sentence with its references."""
     pairs = []
     for row in read_corpus(data, "paradetox/train", "toxic", "neutral"):
         source = detokenize(row["toxic"].lower())
         neutral = [row["neutral"]] if isinstance(row["neutral"], str) else row["neutral"]
         targets = [_only_word_changes(source, detokenize(target.lower().replace("’", "'"))) for target in neutral]
-        if int(row_key(source), 16) % 3:
+        if _is_cased(source):
             source, targets = sentence_case(source), [sentence_case(target) for target in targets]
         pairs.append((source, [target for target in targets if target and target != source]))
     return pairs
+
+
+def restored(toxic: str) -> str:
+    source = detokenize(toxic.lower())
+    return sentence_case(source) if _is_cased(source) else source
+
+
+def _is_cased(source: str) -> bool:
+    """A third stay lower-case, as people also type."""
+    return int(row_key(source), 16) % 3 > 0
 
 
 def _only_word_changes(source: str, target: str) -> str:

@@ -1,7 +1,6 @@
 """What every training job shares: its settings, checkpoints and resuming, and saving an adapter."""
 
-import hashlib
-import json
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import PeftModel
+from datasets import Dataset
+from peft import LoraConfig, PeftModel, get_peft_model
+from peft.helpers import disable_input_dtype_casting
 from transformers import Trainer
 from transformers.pytorch_utils import Conv1D
+from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from hf_detox.models.catalogue import REVISIONS
 from hf_detox.models.hardware import choose_hardware
+from hf_detox.tables.journal import digest
+from hf_detox.tables.reading import Row
 
 SEED = 0
 
@@ -31,17 +35,26 @@ class Run:
     max_steps: int = -1
     save_steps: int = 100
 
-    def arguments(self, rows: Sequence[dict[str, Any]], **settings: Any) -> dict[str, Any]:
-        """`TrainingArguments` keywords, with a checkpoint folder of this exact data and settings' own."""
-        hardware = choose_hardware()
-        settings = {"num_train_epochs": self.epochs, "max_steps": self.max_steps, **settings}
-        identity = json.dumps([self.backbone, settings, rows], sort_keys=True)
-        return {
-            "output_dir": str(self.checkpoints / hashlib.sha256(identity.encode()).hexdigest()[:16]),
+    def plan(self, rows: Sequence[Row], batch_size: int, **settings: Any) -> tuple[dict[str, Any], Dataset]:
+        """`TrainingArguments` keywords, with a checkpoint folder of this exact job's own, and every epoch's rows.
+
+        The order is fixed here, because `Trainer`'s grouping by length draws another when it resumes.
+        """
+        hardware, generator = choose_hardware(), torch.Generator().manual_seed(SEED)
+        lengths = [len(row["input_ids"]) for row in rows]
+        order = [
+            index
+            for _ in range(math.ceil(self.epochs))
+            for index in get_length_grouped_indices(lengths, batch_size, generator=generator)
+        ]
+        settings = {"per_device_train_batch_size": batch_size, "max_steps": self.max_steps, **settings}
+        arguments = {
+            "output_dir": str(self.checkpoints / digest([self.backbone, self.epochs, settings, rows])),
+            "num_train_epochs": 1,
             "use_cpu": hardware.device.type == "cpu",
             "bf16": hardware.dtype == torch.bfloat16,
             "dataloader_pin_memory": hardware.device.type == "cuda",
-            "train_sampling_strategy": "group_by_length",
+            "train_sampling_strategy": "sequential",
             "warmup_steps": 0.05,
             "save_steps": self.save_steps,
             "save_total_limit": 2,
@@ -51,6 +64,7 @@ class Run:
             "seed": SEED,
             **settings,
         }
+        return arguments, Dataset.from_list(list(rows)).select(order[: math.ceil(self.epochs * len(rows))])
 
 
 def train_or_resume(trainer: Trainer) -> None:
@@ -58,7 +72,18 @@ def train_or_resume(trainer: Trainer) -> None:
     # The state file is written last, so a checkpoint cut short by a kill has none.
     whole = [state.parent for state in Path(str(trainer.args.output_dir)).glob("checkpoint-*/trainer_state.json")]
     newest = max(whole, key=lambda folder: int(folder.name.rpartition("-")[2]), default=None)
-    trainer.train(resume_from_checkpoint=str(newest) if newest else None)
+    with disable_input_dtype_casting(trainer.model):  # autocast does it, without a copy for each adapter
+        trainer.train(resume_from_checkpoint=str(newest) if newest else None)
+
+
+def add_adapter(backbone: Any, settings: LoraConfig) -> Any:
+    """The backbone with a float32 adapter. Frozen weights are cast once here, not by autocast at every step."""
+    hardware = choose_hardware()
+    speed_up(backbone)
+    model = get_peft_model(backbone, settings)
+    for weight in model.parameters():
+        weight.data = weight.data.to(torch.float32 if weight.requires_grad else hardware.dtype)
+    return model
 
 
 def save_adapter(model: PeftModel, run: Run) -> None:
@@ -84,8 +109,10 @@ def upper_linear_layers(model: Any) -> dict[str, Any]:
     }
 
 
-def disable_dropout(model: torch.nn.Module) -> None:
-    """On a CPU its random masks cost more time than they are worth in a few epochs."""
+def speed_up(model: Any) -> None:
+    """Dropout's masks cost more than they are worth in a few epochs, and so does fused attention on a CPU."""
+    if choose_hardware().device.type == "cpu":
+        model.set_attn_implementation("eager")
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0.0

@@ -1,26 +1,45 @@
-"""The Detoxifier's training pairs: ParaDetox, our model-labelled rewrites, and antidote sets."""
+"""The rewriters' training pairs: ParaDetox, our model-labelled rewrites, antidote sets, and a user's own."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from hf_detox.guard.guard import THRESHOLD
+from hf_detox.models.hardware import choose_hardware
 from hf_detox.repair.faithfulness import fault
 from hf_detox.repair.parts import Parts
 from hf_detox.tables.reading import read_rows
 from hf_detox.text.edits import Edit, apply_edits, find_edits
 from hf_detox.text.flagged import Flagged
-from hf_detox.training.model_labels import labelled_sentences
+from hf_detox.text.inputs import checked_text
+from hf_detox.training.model_labels import rewritten_sentences
 from hf_detox.training.paradetox import restored_pairs
 
 Pair = tuple[str, str]
 
-LEAST_SCORE = 0.55  # of a crowd reference, by the ranker
+LEAST_SCORE = 0.6  # of a crowd reference, by the ranker
 
 
-def paradetox_pairs(data: Path, parts: Parts) -> list[Pair]:
+def public_pairs(data: Path) -> list[Pair]:
+    """Our rewrites and, for the ParaDetox sentences that we did not rewrite, the crowd's."""
+    ours = model_labelled_pairs(data)
+    rewritten = {source for source, _ in ours}
+    return ours + _best_references([row for row in restored_pairs(data) if row[0] not in rewritten])
+
+
+def own_pairs(source: str) -> list[Pair]:
+    """A user's table or Hub dataset, as written. `neutral` is a text or a list of them."""
+    rows = read_rows(source, ("toxic", "neutral"))
+    return [
+        (checked_text(row["toxic"], f"Row {number}'s toxic"), checked_text(neutral, f"Row {number}'s neutral"))
+        for number, row in enumerate(rows, 1)
+        for neutral in (row["neutral"] if isinstance(row["neutral"], list) else [row["neutral"]])
+    ]
+
+
+def _best_references(rows: list[tuple[str, list[str]]]) -> list[Pair]:
     """Each sentence with its best reference, among those that the loop itself would accept."""
-    rows = restored_pairs(data)
+    parts = Parts(None, None, choose_hardware())
     readings = parts.guard.reader([source for source, _ in rows])
     faithful = [
         (source, target)
@@ -38,10 +57,9 @@ def paradetox_pairs(data: Path, parts: Parts) -> list[Pair]:
 
 def model_labelled_pairs(data: Path) -> list[Pair]:
     """Our rewrites of naturally written sentences, if the data folder has their corpora."""
-    rows = [row for row in labelled_sentences(data) if row.edits]
     kept = [
         row
-        for row in rows
+        for row in rewritten_sentences(data)
         if fault(Flagged(row.text, tuple((edit.start, edit.end) for edit in row.edits)), row.edits) is None
     ]
     return [(row.text, apply_edits(row.text, row.edits)) for row in kept]
