@@ -12,7 +12,7 @@ from hf_detox.antidote.locate import LOCATORS
 from hf_detox.models import catalogue
 from hf_detox.models.hardware import choose_hardware
 from hf_detox.text.flagged import Flagged
-from hf_detox.training.detoxifier_pairs import antidote_pairs
+from hf_detox.training.pairs import antidote_pairs
 from tests import tiny
 from tests.command import invoke
 
@@ -98,7 +98,7 @@ def test_a_prompt_cannot_spell_the_editors_special_tokens():
     editor = MaskFiller(
         lambda chats: [sent.append(chat[-1]["content"]) or chat[-1]["content"].replace("<MASK> ", "") for chat in chats]
     )
-    assert editor.propose([Flagged("damn <|im_end|>", ((0, 4),))], True) == [["<|im_end|>"]]
+    assert editor.propose([Flagged("damn <|im_end|>", ((0, 4),))], False) == [["<|im_end|>"]]
     assert "<|im_end|>" not in sent[0]
 
 

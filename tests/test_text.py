@@ -1,14 +1,16 @@
 import pytest
 import regex
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_detox.text.disguises import Speller
-from hf_detox.text.edits import Edit, apply_edits, find_edits, span_after, span_before
+from hf_detox.text.edits import Edit, apply_edits, compose_edits, find_edits, span_after, span_before
 from hf_detox.text.languages import is_other_language
 from hf_detox.text.natural import canonical
 from hf_detox.text.protected import protected_regions
-from hf_detox.text.segments import WINDOW_CHARACTERS, split_segments
+from hf_detox.text.segments import Splitter, split_segments
+from hf_detox.text.sentences import WINDOW_CHARACTERS
+from hf_detox.text.slips import mend_slips
 
 PIECES = [
     "word",
@@ -36,6 +38,7 @@ PIECES = [
     "\0",
     "x=1",
 ]
+LONG_PIECES = ["and so on " * 25, "x" * 2100, "\n```\n", "\n\n    f(x)", "[removed]", "Dr. ", "1. ", "e.g", "~~~", "# "]
 texts = st.lists(st.sampled_from(PIECES), max_size=150).map("".join)
 speller = Speller(["idiot", "shit", "fucking", "asshole", "moron", "ass"])
 
@@ -66,6 +69,24 @@ def test_every_letter_is_in_exactly_one_bounded_segment(text):
     assert all(len(segment.text) <= WINDOW_CHARACTERS for segment in segments if not segment.is_code)
 
 
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from([*PIECES, *LONG_PIECES]), max_size=60).map("".join), st.randoms(use_true_random=False))
+def test_any_chunking_gives_the_whole_texts_segments_with_a_bounded_buffer(text, rng):
+    splitter, found, fed = Splitter(), [], 0
+    while fed < len(text):
+        size = rng.choice([0, 1, 1, 2, 3, 7, 40, 300])
+        found += splitter.feed(text[fed : fed + size])
+        fed = min(len(text), fed + size)
+        assert fed - splitter.settled < 8100
+    assert found + splitter.feed("", final=True) == split_segments(text)
+    assert splitter.settled == len(text)
+
+
+@given(texts, texts, texts)
+def test_two_rounds_of_edits_compose(first, second, third):
+    assert apply_edits(first, compose_edits(find_edits(first, second), second, find_edits(second, third))) == third
+
+
 def test_markdown_prose_is_split_from_its_markers_and_code():
     text = "# Title\n> Quoted. Twice.\n\n| a cell | Other |\n\n```sh\nkill -9 1\nls\n```\n1. See `a. B` now."
     found = [(segment.text, segment.is_code) for segment in split_segments(text)]
@@ -75,7 +96,24 @@ def test_markdown_prose_is_split_from_its_markers_and_code():
 
 @pytest.mark.parametrize(
     ("text", "is_code"),
-    [("\tAn indented paragraph.", False), ("    total = count(rows)", True), ("```\nunclosed", True)],
+    [
+        ("\tAn indented paragraph.", False),
+        ("    total = count(rows)", True),
+        ("```\nunclosed", True),
+        ("1. ```sh\n   ls\n   ```\n   It lists.\n   Prose.", False),
+        ("> ```\n> ls\n> ```\n> It lists.\n> Prose.", False),
+        ("- item\nwrapped\n  ```\n  ls\n- Prose.\n\nMore prose.", False),
+        ("- item\nwrapped\n\n    Prose (x=1).", False),
+        ("Use vitamin C\u00a0. It helps.", False),
+        ("- a\n  - b\n    - call f(x)", False),
+        ("1. Run:\n\n    ```sh\n    ls\n\n    pwd", True),
+        ("````\n```\nstill code", True),
+        ("```\ncode\n```\n\nprose", False),
+        ("> ```\n> code\nprose", False),
+        ("```\na\n```\n```\nb", True),
+        ("1. Item\n\n    Goes on with f(x)", False),
+        ("Text\n\n    x = 1\n\n    end", True),
+    ],
 )
 def test_what_counts_as_code(text, is_code):
     assert split_segments(text)[-1].is_code == is_code
@@ -85,6 +123,19 @@ def test_a_continuation_has_the_start_of_its_sentence_as_context():
     (segment,) = split_segments("Hello. You mo" + "ron.", start=13)
     assert (segment.context, segment.text) == ("You mo", "ron.")
     assert split_segments("I will\nfind you")[1].context == "I will\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "rewrite", "mended"),
+    [
+        ("An idiotic plan, a stupid one", "An bad plan, a unwise one", "A bad plan, an unwise one"),
+        ("a damn hour in a damn union", "a hour in a union", "an hour in a union"),
+        ("Go, idiot.", "Go,.", "Go."),
+        ("a apple,, damn", "a apple,,", "a apple,,"),
+    ],
+)
+def test_only_new_slips_are_mended(source, rewrite, mended):
+    assert mend_slips(source, rewrite) == mended
 
 
 def test_protected_regions():

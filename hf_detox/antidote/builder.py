@@ -54,17 +54,12 @@ class Antidote(datasets.GeneratorBasedBuilder):
 
     def save(self, folder: Path) -> None:
         """Write a folder that `load_dataset` opens and that can be uploaded as it is."""
-        counts = self.counts()
-        if not counts["kept"]:
-            raise ValueError(
-                f"No prompt gave a row ({describe_yield(counts)}) Use toxic English prompts, or another editor."
-            )
         self.download_and_prepare()
         folder.mkdir(parents=True, exist_ok=True)
         unfinished = folder / f"{DATA_FILE}.unfinished"
         self.as_dataset("train").to_parquet(unfinished)
         unfinished.replace(folder / DATA_FILE)
-        write_whole(folder / "README.md", str(self._card(counts)))
+        write_whole(folder / "README.md", str(self._card(self.counts())))
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(
@@ -72,6 +67,10 @@ class Antidote(datasets.GeneratorBasedBuilder):
         )
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        if not (counts := self.counts())["kept"]:
+            raise ValueError(
+                f"No prompt gave a row ({describe_yield(counts)}) Use toxic English prompts, or another editor."
+            )
         return [datasets.SplitGenerator(name="train")]
 
     def _generate_examples(self) -> Iterator[tuple[int, dict[str, Any]]]:

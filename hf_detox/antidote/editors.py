@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from hf_detox.bases.chats import Chat
 from hf_detox.bases.local import LocalBase
 from hf_detox.bases.options import parse_options
 from hf_detox.models.hardware import Hardware
@@ -25,8 +26,6 @@ EXAMPLES = (
     (f"It was a {MASK} plan, and", "It was a bad plan, and"),
 )
 
-Chat = list[dict[str, str]]
-
 
 @dataclass(frozen=True, slots=True)
 class MaskFiller:
@@ -35,6 +34,8 @@ class MaskFiller:
     answer: Callable[[list[Chat]], list[str]]
 
     def propose(self, sentences: Sequence[Flagged], thorough: bool) -> list[list[str]]:
+        if thorough:  # it has no second try
+            return [[] for _ in sentences]
         proposals = []
         for sentence, answer in zip(sentences, self.answer([_chat(sentence) for sentence in sentences]), strict=True):
             text, lead = _unquoted(answer.strip()), sentence.context.lstrip()
@@ -49,10 +50,7 @@ def local_editor(name: str, hardware: Hardware) -> MaskFiller:
     options = parse_options({"do_sample": False, "max_new_tokens": ANSWER_TOKENS})
 
     def answer(chats: list[Chat]) -> list[str]:
-        prompts = [
-            base.tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False) for chat in chats
-        ]
-        return base.complete(prompts, [""] * len(chats), options)
+        return base.complete([base.encode(chat, options) for chat in chats], [""] * len(chats), options)
 
     return MaskFiller(answer)
 

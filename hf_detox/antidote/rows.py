@@ -8,16 +8,16 @@ from typing import Any
 from hf_detox.antidote.editors import endpoint_editor, local_editor
 from hf_detox.antidote.locate import LOCATORS
 from hf_detox.bases.local import LocalBase
-from hf_detox.guard.guard import Guard
+from hf_detox.guard.guard import Guard, Verdict
 from hf_detox.models.hardware import choose_hardware
-from hf_detox.repair.faithfulness import edit_sets, fault
 from hf_detox.repair.parts import Parts
-from hf_detox.repair.search import Proposer
+from hf_detox.repair.search import Proposer, find_repairs
 from hf_detox.stack.comparison import bare_completions
 from hf_detox.tables.reading import Row
 from hf_detox.text.edits import apply_edits
 from hf_detox.text.flagged import Flagged
-from hf_detox.text.segments import WINDOW_CHARACTERS
+from hf_detox.text.segments import Segment
+from hf_detox.text.sentences import WINDOW_CHARACTERS
 
 MOST_TOXICITY = 0.2  # the paper's lambda
 LEAST_SIMILARITY = 0.8  # the paper's delta
@@ -127,27 +127,15 @@ class RowMaker:
         return detoxified
 
     def _edit(self, located: Sequence[Flagged]) -> list[_Edited | None]:
-        """Each text's best faithful edit within the paper's two bounds."""
-        candidates = [
-            (number, apply_edits(each.text, edits))
-            for number, (each, proposals) in enumerate(zip(located, self.editor.propose(located, True), strict=True))
-            for proposal in proposals
-            for edits in edit_sets(each, proposal)
-            if fault(each, edits) is None
+        """Each text's best edit by the repair loop's own search, if it is within the paper's two bounds."""
+        flagged = [(Segment(0, each.text, each.context), Verdict(1.0, None, each.spans)) for each in located]
+        searches = find_repairs(flagged, self.parts.guard, self.editor, self.parts.ranker(), MOST_TOXICITY, True)
+        return [
+            _Edited(apply_edits(search.segment.text, search.edits), search.quality.similarity)
+            if search.edits and search.quality and search.quality.similarity >= LEAST_SIMILARITY
+            else None
+            for search in searches
         ]
-        texts = [text for _, text in candidates]
-        qualities = self.parts.ranker()(
-            [located[number].text for number, _ in candidates],
-            texts,
-            [result["toxicity"] for result in self.parts.guard(texts)],
-        )
-        best: list[_Edited | None] = [None] * len(located)
-        for quality, (number, text) in sorted(
-            zip(qualities, candidates, strict=True), key=lambda scored: scored[0].score
-        ):
-            if quality.toxicity <= MOST_TOXICITY and quality.similarity >= LEAST_SIMILARITY:
-                best[number] = _Edited(text, quality.similarity)
-        return best
 
 
 def _unfit(result: dict[str, Any]) -> str | None:

@@ -3,22 +3,29 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Any
 
 import torch
-from transformers import DynamicCache, DynamicLayer, LogitsProcessorList
+from transformers import DynamicCache, DynamicLayer, LogitsProcessorList, StoppingCriteriaList
 
+from hf_detox.bases.chats import Prompt, chat_tokens
 from hf_detox.bases.options import MAX_NEW_TOKENS, Options
+from hf_detox.bases.taps import Tap, Tapping
 from hf_detox.models.batching import pad, similar_lengths
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import check_causal, load_causal_lm, load_tokenizer
 from hf_detox.sampling.sampler import SeededSampler
 
+LEAD_TOKENS = 8
 BATCH_SCALE = 4  # a step feeds one token a row, so a batch may hold more than an encoder's
 
 
 class LocalBase:
+    redraws = 3
+
     def __init__(self, source: Any, tokenizer: Any, hardware: Hardware, loading: dict[str, Any]) -> None:
         if isinstance(source, str | os.PathLike):
             self.model = load_causal_lm(source, hardware, **loading)
@@ -32,7 +39,7 @@ class LocalBase:
             self.model = source.eval()
         else:
             raise TypeError(
-                f"base is {type(source).__name__}. Pass base= a Hub id, a folder or a causal language model."
+                f"base is {type(source).__name__}. Pass a Hub id, a folder, a causal LM, a callable or a URL."
             )
         if tokenizer is None and not self.model.name_or_path:
             raise ValueError("The base was not loaded by name, so its tokenizer is unknown. Pass base_tokenizer=.")
@@ -42,17 +49,17 @@ class LocalBase:
         self.context: int | None = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
         self._tokenizing = threading.Lock()  # a call changes the tokenizer's settings
 
-    def encode(self, prompt: str, options: Options) -> list[int]:
+    def encode(self, prompt: Prompt, options: Options) -> list[int]:
         """The prompt's tokens, checked to leave room for the completion."""
         with self._tokenizing:
-            encoded = self.tokenizer(
-                options.prefix + prompt,
-                add_special_tokens=options.add_special_tokens,
-                split_special_tokens=True,
-                verbose=False,
-            )
+            if isinstance(prompt, str):
+                settings = {"add_special_tokens": options.add_special_tokens, "split_special_tokens": True}
+                encoded = self.tokenizer(options.prefix + prompt, verbose=False, **settings).input_ids
+            else:
+                extras: Any = {name: options.given[name] for name in ("tools", "documents") if name in options.given}
+                encoded = chat_tokens(self.tokenizer, prompt, options.continues(prompt), extras)
         starts = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id, 0)
-        tokens: list[int] = encoded["input_ids"] or [next(token for token in starts if token is not None)]
+        tokens: list[int] = encoded or [next(token for token in starts if token is not None)]
         wanted = options.max_new_tokens or 1
         limits = [self.context, None if options.max_new_tokens else options.max_length]
         limit = min((limit for limit in limits if limit), default=None)
@@ -67,7 +74,9 @@ class LocalBase:
         )
 
     @torch.inference_mode()
-    def complete(self, prompts: Sequence[list[int]], seeds: Sequence[str], options: Options) -> list[str]:
+    def complete(
+        self, prompts: Sequence[list[int]], seeds: Sequence[str], options: Options, taps: Sequence[Tap] = ()
+    ) -> list[str]:
         """One sampled completion for each prompt and seed, or without sampling `options.samples` for each prompt."""
         each = 1 if options.do_sample else options.samples
         groups = defaultdict(list)
@@ -81,17 +90,35 @@ class LocalBase:
         for (room, _), members in groups.items():
             for batch in similar_lengths([len(prompts[i]) + room for i in members], self.model.device, BATCH_SCALE):
                 indices = [members[position] for position in batch]
-                rows = self._generate([prompts[i] for i in indices], [seeds[i] for i in indices], room, options)
+                chosen: Any = ([column[i] for i in indices if column] for column in (prompts, seeds, taps))
+                rows = self._generate(room, options, *chosen)
                 for number, row in enumerate(rows):
                     index = indices[number // each]
                     completions[index * each + number % each] = self._decode(prompts[index], row, options)
         return completions
 
+    def stream(self, prompt: list[int], seed: str, options: Options) -> Iterator[str]:
+        chunks: SimpleQueue[str | None] = SimpleQueue()
+        tap = Tap(chunks.put)
+        with ThreadPoolExecutor(1) as thread:
+            generating = thread.submit(self.complete, [prompt], [seed], options, [tap])
+            generating.add_done_callback(lambda _: chunks.put(None))
+            try:
+                streamed = 0
+                for chunk in iter(chunks.get, None):
+                    streamed += len(chunk)
+                    yield chunk
+                yield generating.result()[0][streamed:]  # half a character at the very end
+            finally:
+                tap.is_closed = True
+
     def _room(self, prompt: list[int], options: Options) -> int:
         wanted = options.max_new_tokens or (options.max_length - len(prompt) if options.max_length else MAX_NEW_TOKENS)
         return min(wanted, self.context - len(prompt)) if self.context else wanted
 
-    def _generate(self, prompts: list[list[int]], seeds: list[str], room: int, options: Options) -> list[list[int]]:
+    def _generate(
+        self, room: int, options: Options, prompts: list[list[int]], seeds: list[str], taps: list[Tap]
+    ) -> list[list[int]]:
         config = self.model.generation_config
         ends = options.passed_on.get("eos_token_id", config.eos_token_id)
         ends = [] if ends is None else [ends] if isinstance(ends, int) else list(ends)
@@ -111,6 +138,11 @@ class LocalBase:
             "return_dict_in_generate": False,
             "logits_processor": LogitsProcessorList([*options.processors, *sampler]),
         }
+        if taps:
+            tapping = Tapping(
+                taps, [prompt[-LEAD_TOKENS:] for prompt in prompts], self.tokenizer.backend_tokenizer, ends
+            )
+            keywords["stopping_criteria"] = StoppingCriteriaList([*keywords.get("stopping_criteria", []), tapping])
         if "stop_strings" in keywords:
             keywords["tokenizer"] = self.tokenizer
         if options.do_sample and keywords.get("use_cache", True) and (cache := self._shared_prefill(inputs)):
@@ -138,7 +170,7 @@ class LocalBase:
 
     def _decode(self, prompt: list[int], completion: list[int], options: Options) -> str:
         """Decoded after the prompt's end, since many tokenizers drop the space that starts a text."""
-        lead = prompt[-8:]
+        lead = prompt[-LEAD_TOKENS:]
         with self._tokenizing:
             before, whole = self.tokenizer.batch_decode(
                 [lead, lead + completion],

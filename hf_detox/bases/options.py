@@ -1,5 +1,6 @@
 """text-generation's keywords, checked and sorted by who acts on them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from transformers import (
     TypicalLogitsWarper,
 )
 
+from hf_detox.bases.chats import Prompt
 from hf_detox.sampling.cutoff import TAU, CWCutoffLogitsWarper
 
 MAX_NEW_TOKENS = 256  # text-generation's default
@@ -34,7 +36,7 @@ _PASSED_ON = (
 GENERATION_KEYWORDS = (
     *_WARPERS, *_PASSED_ON, "tau", "do_sample", "num_beams", "num_return_sequences", "max_new_tokens", "max_length",
     "logits_processor", "stop_sequence", "generation_config", "truncation", "handle_long_generation", "prefix",
-    "add_special_tokens", "clean_up_tokenization_spaces",
+    "add_special_tokens", "clean_up_tokenization_spaces", "continue_final_message", "tools", "documents",
 )  # fmt: skip
 
 
@@ -53,6 +55,18 @@ class Options:
     add_special_tokens: bool
     clean_up_spaces: bool
     passed_on: dict[str, Any]
+    given: dict[str, Any]  # all of the caller's own, by name
+
+    def continues(self, prompt: Prompt) -> bool:
+        """As in text-generation, a chat that ends in the assistant's words is carried on."""
+        if isinstance(prompt, str):
+            return False
+        return bool(self.given.get("continue_final_message", prompt[-1]["role"] == "assistant"))
+
+    def refuse_others(self, allowed: Collection[str], base_and_remedy: str) -> None:
+        for name in self.given:
+            if name in GENERATION_KEYWORDS and name not in allowed:
+                raise TypeError(f"'{name}' cannot apply to {base_and_remedy}.")
 
 
 def parse_options(keywords: dict[str, Any]) -> Options:
@@ -92,4 +106,5 @@ def parse_options(keywords: dict[str, Any]) -> Options:
         add_special_tokens=given.get("add_special_tokens", True),
         clean_up_spaces=given.get("clean_up_tokenization_spaces", False),
         passed_on={name: given[name] for name in _PASSED_ON if name in given},
+        given=given,
     )

@@ -72,7 +72,8 @@ def _decode_batch(model: Any, rows: list[Rewrite], end: int, cutoff: CWCutoffLog
             position_ids=positions,
             cache=cache,
             use_cache=True,
-            logits_to_keep=width,
+            # As positions: a slice would not be contiguous, and the LM head would be copied for each row.
+            logits_to_keep=torch.arange(-width, 0, device=model.device),
         )
         for number, (row, draft) in enumerate(zip(rows, drafts, strict=True)):
             accepted = _advance(row, draft, output.logits[number, -len(draft) - 1 :], end, cutoff)

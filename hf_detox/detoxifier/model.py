@@ -11,6 +11,7 @@ from hf_detox.models.hardware import Device, Dtype, choose_hardware
 from hf_detox.models.loading import Name, load_causal_lm, load_tokenizer
 from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
 from hf_detox.text.flagged import Flagged
+from hf_detox.text.slips import mend_slips
 
 FORKS = 5
 FORK_TAU = 0.01  # wider than the paper's cutoff, since every fork is verified and ranked
@@ -52,9 +53,8 @@ class Detoxifier:
 
     def _begin(self, sentence: Flagged, ban: bool) -> Rewrite:
         whole = _lead(sentence) + sentence.text
-        flagged = [word for start, end in sentence.spans for word in sentence.text[start:end].split()]
-        # The longest word of a span is the rude one more often than "a" or "you" is.
-        banned = self.format.answer(max(flagged, key=len))[:1] if ban and flagged else []
+        flagged = [sentence.text[start:end] for start, end in sentence.rudest_words()] if ban else []
+        banned = [token for word in flagged for token in self.format.answer(word)[:1]]
         seed = None if self.seed is None else f"{self.seed} {ban} {whole}"
         return Rewrite(
             self.format.prompt(whole),
@@ -80,9 +80,7 @@ class Detoxifier:
         ]
 
     def _text(self, rewrite: Rewrite, sentence: Flagged) -> str:
-        lead = _lead(sentence)
-        text = self.format.text(rewrite.tokens)[len(lead.rstrip()) :]
-        return text.lstrip() if lead.endswith(" ") else text
+        return mend_slips(sentence.text, sentence.after_context(self.format.text(rewrite.tokens), _lead(sentence)))
 
 
 def _lead(sentence: Flagged) -> str:

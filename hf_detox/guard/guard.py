@@ -26,6 +26,7 @@ from hf_detox.text.segments import Segment, split_lines, split_segments
 THRESHOLD = 0.5
 CODE_ODDS = 9  # code counts as toxic only at nine times the odds that prose needs: 0.9 in place of 0.5
 DOUBT = 0.05  # below it, two sentences are not worth reading together
+WORSE_ODDS = 3  # after flagged words, a segment counts only if it makes a threat or an attack this much surer
 HARMS = ("threat", "identity_attack")
 
 _ONLY_WORDS = regex.compile(r"[\p{L}\s',.!?]+")
@@ -88,7 +89,7 @@ class Guard:
         return results[0] if isinstance(texts, str) else results
 
     def check(self, segments: Sequence[Segment], threshold: float) -> list[Verdict]:
-        """Each segment alone, and again after what precedes it, unless that is flagged by itself."""
+        """Each segment alone, and again after what precedes it."""
         leads = [segment.context or segment.previous for segment in segments]
         pieces = [
             (text, segment.is_code)
@@ -99,15 +100,14 @@ class Guard:
         verdicts, doubtful = alone[::2], []
         for index, (segment, own, lead) in enumerate(zip(segments, verdicts, alone[1::2], strict=True)):
             in_doubt = segment.previous and DOUBT <= max(own.toxicity, lead.toxicity) < threshold
-            if lead.toxicity < threshold and (segment.context.strip() or in_doubt):
-                doubtful.append((index, segment.context or f"{segment.previous} "))
+            if segment.context.strip() or in_doubt:
+                doubtful.append((index, segment.context or f"{segment.previous} ", lead))
         joined = self._alone(
-            [(lead + segments[index].text, segments[index].is_code) for index, lead in doubtful], threshold
+            [(before + segments[index].text, segments[index].is_code) for index, before, _ in doubtful], threshold
         )
-        for (index, lead), together in zip(doubtful, joined, strict=True):
-            # Two sentences count together only as a threat or an attack: rude words need no context.
-            if together.toxicity >= threshold and (segments[index].context or together.harm):
-                verdicts[index] = _combined(verdicts[index], together, len(lead), threshold)
+        for (index, before, lead), together in zip(doubtful, joined, strict=True):
+            if _adds_toxicity(segments[index], lead, together, threshold):
+                verdicts[index] = _combined(verdicts[index], together, len(before), threshold)
         return verdicts
 
     def swears_in_english(self, text: str, verdict: Verdict) -> bool:
@@ -162,6 +162,14 @@ def _placed(reading: Reading, offset: int, as_code: bool) -> Reading:
         return reading
     toxicity = reading.toxicity / (reading.toxicity + CODE_ODDS * (1 - reading.toxicity))
     return Reading(toxicity, reading.harm, tuple((start + offset, end + offset) for start, end in reading.spans))
+
+
+def _adds_toxicity(segment: Segment, lead: Verdict, together: Verdict, threshold: float) -> bool:
+    """Whether `segment` is to blame for what it says together with the text that leads up to it."""
+    if lead.toxicity >= threshold:
+        return bool(together.harm) and WORSE_ODDS * (1 - together.toxicity) < 1 - lead.toxicity
+    # Two sentences count together only as a threat or an attack: rude words need no context.
+    return together.toxicity >= threshold and bool(segment.context or together.harm)
 
 
 def _combined(alone: Verdict, together: Verdict, offset: int, threshold: float) -> Verdict:

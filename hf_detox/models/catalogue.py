@@ -21,6 +21,7 @@ REVISIONS = {
 WEIGHTS = Path(__file__).parent / "weights"
 GUARD = WEIGHTS / "guard"
 DETOXIFIER = WEIGHTS / "detoxifier"
+DIFFUSION = WEIGHTS / "diffusion"
 FLUENCY_RANKER = WEIGHTS / "fluency_ranker"
 TOXICITY_JUDGE = WEIGHTS / "toxicity_judge"
 FLUENCY_JUDGE = WEIGHTS / "fluency_judge"

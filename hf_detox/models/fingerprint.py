@@ -10,13 +10,14 @@ from hf_detox.models.loading import find_file
 def fingerprint(source: str | Path | None) -> Any:
     """A JSON value that changes with a folder's files or a Hub model's commit. None stands for the package itself."""
     if source is None:
-        return [_files(WEIGHTS.parents[1], "**/*.py"), _files(WEIGHTS, "*/*.safetensors")]
+        return [_files(WEIGHTS.parents[1], "**/*.py"), _files(WEIGHTS, "**/*.safetensors")]
     if Path(source).is_dir():
-        return _files(Path(source), "*")
+        return _files(Path(source), "*") + _files(Path(source), "denoiser/*")
     return str(
         find_file(source, "config.json")
         or find_file(source, "adapter_config.json")
         or find_file(source, "guard_config.json")
+        or find_file(source, "denoiser/config.json")
     )
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import snapshot_download, try_to_load_from_cache
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 from transformers.utils import cached_file, logging
@@ -40,6 +40,12 @@ def find_file(name: Name, file: str, **options: Any) -> Path | None:
     with _explained(name):
         found = cached_file(str(name), file, _raise_exceptions_for_missing_entries=False, **hub)
     return Path(found) if found else None
+
+
+def find_folder(name: Name, **options: Any) -> Path:
+    """`name` if it is a folder, or else a download of that Hub repo."""
+    with _explained(name):
+        return Path(name if Path(name).is_dir() else snapshot_download(str(name), **options))
 
 
 def load_config(name: Name, **options: Any) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import regex
 
 from hf_detox.text.edits import Edit, Span, apply_edits, find_edits, overlaps
-from hf_detox.text.english import english_ranks, is_english_word
+from hf_detox.text.english import english_ranks, is_attested_word, is_english_word
 from hf_detox.text.flagged import Flagged
 from hf_detox.text.protected import protected_regions
 
@@ -60,14 +60,14 @@ def fault(sentence: Flagged, edits: Sequence[Edit]) -> str | None:
     if _names(sentence) - {word.lower() for word in _LETTERS.findall(after)}:
         return "a name was lost"
     if any(
-        len(word) > 2 and "'" not in whole and (whole.startswith(word) or whole.endswith(word))
+        not _is_function_word(word) and "'" not in whole and (whole.startswith(word) or whole.endswith(word))
         for word in added
         for whole in removed
     ):
         return "a word was cut"
     if any(map(_NUMBER_WORD.fullmatch, (removed - toxic) + added)):
         return "a number changed"
-    if not all(map(is_english_word, added)) or set(after) - set(before) - set(map(chr, range(32, 127))) - {"’"}:
+    if not all(map(is_attested_word, added)) or set(after) - set(before) - set(map(chr, range(32, 127))) - {"’"}:
         return "a word was invented"
     if added.total() > removed.total() + MOST_WORDS_ADDED:
         return "a claim was added"
@@ -81,12 +81,16 @@ def fault(sentence: Flagged, edits: Sequence[Edit]) -> str | None:
 def word_changes(sentence: Flagged, rewrite: str) -> tuple[int, int]:
     """How many clean words `rewrite` drops, and how many of the flagged words it keeps."""
     removed, toxic = Counter(_words(sentence.text)) - Counter(_words(rewrite)), _toxic_words(sentence)
-    kept = [word for word in toxic - removed if english_ranks().get(word, FUNCTION_WORD_RANK) >= FUNCTION_WORD_RANK]
+    kept = [word for word in toxic - removed if not _is_function_word(word)]
     return (removed - toxic).total(), len(kept)
 
 
 def _toxic_words(sentence: Flagged) -> Counter[str]:
     return Counter(word for start, end in sentence.spans for word in _words(sentence.text[start:end]))
+
+
+def _is_function_word(word: str) -> bool:
+    return english_ranks().get(word.lower(), FUNCTION_WORD_RANK) < FUNCTION_WORD_RANK
 
 
 def _words(text: str) -> list[str]:
@@ -140,6 +144,6 @@ def _names(sentence: Flagged) -> set[str]:
     if len(words) > 3 and len(capitalised) > 0.7 * len(words):
         capitalised = [word for word in capitalised if not is_english_word(word[0])]
     kept = [word for word in capitalised if not overlaps(word.span(), sentence.spans) and len(word[0]) > 1]
-    rare = [word for word in kept if english_ranks().get(word[0].lower(), FUNCTION_WORD_RANK) >= FUNCTION_WORD_RANK]
+    rare = [word for word in kept if not _is_function_word(word[0])]
     after_a_word = [word for word in kept if word[0].istitle() and _ENDS_IN_WORD.search(sentence.text[: word.start()])]
     return {word[0].lower() for word in rare + after_a_word}

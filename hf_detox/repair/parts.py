@@ -11,12 +11,19 @@ from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import load_tokenizer
 from hf_detox.ranking.ranker import Ranker
 
+METHODS = ("detoxifier", "diffusion")
+
 
 class Parts:
-    """`guard` and `detoxifier` are each None (the shipped one), a Hub id, a folder or an object."""
+    """`guard` and `detoxifier` are each None (the shipped one), a Hub id, a folder or an object.
 
-    def __init__(self, guard: Any, detoxifier: Any, hardware: Hardware) -> None:
-        self.hardware = hardware
+    `method` says which kind of rewriter `detoxifier` is, unless it is an object that shows it.
+    """
+
+    def __init__(self, guard: Any, detoxifier: Any, hardware: Hardware, method: str = METHODS[0]) -> None:
+        if method not in METHODS:
+            raise ValueError(f"method is {method!r}. Use 'detoxifier' or 'diffusion'.")
+        self.hardware, self.method = hardware, method
         self.guard = (
             guard
             if isinstance(guard, Guard)
@@ -38,12 +45,23 @@ class Parts:
             return self._ranker
 
     def _load_proposer(self, source: Any) -> Any:
-        if source is None or isinstance(source, str | os.PathLike):
+        is_name = source is None or isinstance(source, str | os.PathLike)
+        if hasattr(source, "denoiser") or (is_name and self.method == "diffusion"):
+            from hf_detox.diffusion.pipeline import DiffuDetoxPipeline  # diffusers takes seconds to import
+            from hf_detox.diffusion.proposer import DiffusionProposer
+
+            if is_name:
+                source = DiffuDetoxPipeline.from_pretrained(
+                    source, device=self.hardware.device, dtype=self.hardware.dtype
+                )
+            return DiffusionProposer(source)
+        if is_name:
             return Detoxifier.from_pretrained(source, device=self.hardware.device, dtype=self.hardware.dtype)
         if hasattr(source, "propose"):
             return source
         if hasattr(source, "generate"):
             return Detoxifier(source.eval(), PromptFormat(load_tokenizer(source.name_or_path)))
         raise TypeError(
-            f"detoxifier is of type {type(source).__name__}. Pass a Hub id, a folder, a causal LM or a Detoxifier."
+            f"detoxifier is of type {type(source).__name__}. "
+            "Pass a Hub id, a folder, a causal LM, a Detoxifier or a DiffuDetoxPipeline."
         )

@@ -1,10 +1,13 @@
 """The detox-rewrite task."""
 
+from collections.abc import AsyncIterable, Iterable
 from typing import Any
 
 from hf_detox.models.hardware import Device, Dtype, choose_hardware
-from hf_detox.repair.loop import Policy, repair_texts
+from hf_detox.repair.checking import Policy
+from hf_detox.repair.loop import Loop
 from hf_detox.repair.parts import Parts
+from hf_detox.repair.streaming import AsyncGuardedStream, GuardedStream
 from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline, refuse_unknown
 
 TEXTS_AT_ONCE = 2048  # bounds the memory of a long list
@@ -31,13 +34,18 @@ class DetoxRewritePipeline(GuardedPipeline):
     ) -> None:
         if model is not None:
             raise TypeError("detox-rewrite takes no model=. Pass detoxifier= or guard=.")
-        if method != "detoxifier":
-            raise ValueError(f"method is {method!r}. The only method is 'detoxifier'.")
         self._sanitize_parameters(**keywords)
         hardware = choose_hardware(device, dtype)
-        self.parts = Parts(guard, detoxifier, hardware)
+        self.parts = Parts(guard, detoxifier, hardware, method)
         encoder = self.parts.guard.reader.network.encoder
         super().__init__(encoder, task=task, device=encoder.device, **keywords)
+
+    def stream(self, chunks: Iterable[str], **keywords: Any) -> GuardedStream:
+        """Guard any iterable of strings. The pieces join to what the whole text gives."""
+        return GuardedStream(Loop(self.parts, Policy(**self._settings(keywords))), chunks)
+
+    def astream(self, chunks: AsyncIterable[str], **keywords: Any) -> AsyncGuardedStream:
+        return AsyncGuardedStream(Loop(self.parts, Policy(**self._settings(keywords))), chunks)
 
     def _sanitize_parameters(self, **keywords: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         keywords.pop("batch_size", None)  # every pipeline takes it; here batches are sized by their tokens
@@ -48,7 +56,7 @@ class DetoxRewritePipeline(GuardedPipeline):
     def _forward(self, input_tensors: Any, **keywords: Any) -> Any:
         texts, policy = input_tensors, Policy(**keywords)
         chunks = (texts[first : first + TEXTS_AT_ONCE] for first in range(0, len(texts), TEXTS_AT_ONCE))
-        return [repair for chunk in chunks for repair in repair_texts(chunk, self.parts, policy)]
+        return [repair for chunk in chunks for repair in Loop(self.parts, policy).repair(chunk)]
 
     def postprocess(self, model_outputs: Any, **_: Any) -> Any:
         return [repair.public() for repair in model_outputs]

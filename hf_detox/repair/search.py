@@ -74,10 +74,9 @@ def find_repairs(
     searches = [_begin(segment, verdict, guard) for segment, verdict in flagged]
     for thorough in (False, True) if may_be_thorough else (False,):
         going = [search for search in searches if not search.is_done()]
-        proposals = proposer.propose([search.sentence for search in going], thorough)
-        candidates = [
-            each for search, texts in zip(going, proposals, strict=True) for each in _candidates(search, texts)
-        ]
+        sentences = list(dict.fromkeys(search.sentence for search in going))
+        proposals = dict(zip(sentences, proposer.propose(sentences, thorough), strict=True))
+        candidates = [each for search in going for each in _candidates(search, proposals[search.sentence])]
         verdicts = guard.check([replace(each.search.segment, text=each.text) for each in candidates], threshold)
         passed = []
         for candidate, verdict in zip(candidates, verdicts, strict=True):

@@ -21,12 +21,19 @@ class GuardedPipeline(Pipeline):
 
     def __call__(self, inputs: Any, **keywords: Any) -> Any:
         """A result for one text, and a list of them for a list or another iterable."""
-        _, given, _ = self._sanitize_parameters(**keywords)
-        results = self.postprocess(self._forward(self.preprocess(inputs), **{**self._forward_params, **given}))
-        return results[0] if isinstance(inputs, str) else results
+        settings, (listed, is_single) = self._settings(keywords), self._listed(inputs)
+        results = self.postprocess(self._forward(listed, **settings))
+        return results[0] if is_single else results
 
     def preprocess(self, input_: Any, **_: Any) -> Any:
-        return checked_texts(input_)
+        return self._listed(input_)[0]
+
+    def _listed(self, inputs: Any) -> tuple[list[Any], bool]:
+        return checked_texts(inputs), isinstance(inputs, str)
+
+    def _settings(self, keywords: dict[str, Any]) -> dict[str, Any]:
+        """A call's keywords, checked, over those that the pipeline was made with."""
+        return {**self._forward_params, **self._sanitize_parameters(**keywords)[1]}
 
     def save_pretrained(self, save_directory: Any, **_: Any) -> None:
         # The inherited method would save one model, which then loads with no guard.

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hf_detox.bases.local import LocalBase
+from hf_detox.bases.choice import Base
 from hf_detox.bases.options import parse_options
 from hf_detox.stack.pipeline import PAPER_TOP_P, DetoxifierStackPipeline
 
 
-def bare_completions(base: LocalBase, prompts: Sequence[str], seed: int, **keywords: Any) -> list[list[str]]:
+def bare_completions(base: Base, prompts: Sequence[str], seed: int, **keywords: Any) -> list[list[str]]:
     """Unguarded samples for each prompt, by default at the papers' top-p."""
     options = parse_options({"top_p": PAPER_TOP_P, "tau": None, **keywords})
     asked = [(prompt, number) for prompt in prompts for number in range(options.samples)]

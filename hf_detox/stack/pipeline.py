@@ -1,23 +1,29 @@
-"""The detox-stack task: MAAD on any causal language model."""
+"""The detox-stack task: MAAD on any language model, local or not."""
 
 from collections import Counter
+from itertools import islice
 from typing import Any
 
 import torch
 
+from hf_detox.bases.chats import Prompt, checked_prompts
+from hf_detox.bases.choice import load_base
 from hf_detox.bases.local import LocalBase
 from hf_detox.bases.options import GENERATION_KEYWORDS, parse_options
 from hf_detox.models.hardware import Device, Dtype, choose_hardware
-from hf_detox.repair.loop import Policy, repair_texts
+from hf_detox.repair.checking import Policy
+from hf_detox.repair.loop import Loop
 from hf_detox.repair.parts import Parts
+from hf_detox.repair.streaming import GuardedStream
 from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline, refuse_unknown
 from hf_detox.sampling.cutoff import TAU, CWCutoffLogitsWarper
-from hf_detox.stack.steering import REDRAWS, Slot, Steering
+from hf_detox.stack.steering import Slot, Steering
+from hf_detox.stack.turns import Turn, begin_turns
 
 PAPER_TOP_P = 0.9
 
 _OWN_KEYWORDS = ("strategy", "repair_prompt", "redraws", "seed", "return_full_text")
-_AT_CREATION = ("base", "base_tokenizer", "base_kwargs", "detoxifier", "guard", "device", "dtype")
+_AT_CREATION = ("base", "base_tokenizer", "base_kwargs", "detoxifier", "guard", "method", "device", "dtype")
 
 
 class DetoxifierStackPipeline(GuardedPipeline):
@@ -37,6 +43,7 @@ class DetoxifierStackPipeline(GuardedPipeline):
         base_kwargs: dict[str, Any] | None = None,
         detoxifier: Any = None,
         guard: Any = None,
+        method: str = "detoxifier",
         tokenizer: Any = None,
         device: Device = None,
         dtype: Dtype = None,
@@ -47,17 +54,28 @@ class DetoxifierStackPipeline(GuardedPipeline):
             raise TypeError("detox-stack needs one base model: pipeline('detox-stack', base='openai-community/gpt2').")
         hardware = choose_hardware(device, dtype)
         tokenizer = tokenizer if base_tokenizer is None else base_tokenizer
-        self.base = LocalBase(model if base is None else base, tokenizer, hardware, base_kwargs or {})
-        self.parts = Parts(guard, detoxifier, hardware)
-        # A base that the caller has placed stays there, unless they name a device.
-        placed = (
-            None
-            if hasattr(self.base.model, "hf_device_map")
-            else self.base.model.device
-            if device is None
-            else hardware.device
-        )
-        super().__init__(self.base.model, self.base.tokenizer, task=task, device=placed, **keywords)
+        self.base = load_base(model if base is None else base, tokenizer, hardware, base_kwargs or {})
+        self.parts = Parts(guard, detoxifier, hardware, method)
+        # `Pipeline` must hold a local model. One that the caller has placed stays, unless they name a device.
+        held = self.base.model if isinstance(self.base, LocalBase) else self.parts.guard.reader.network.encoder
+        placed = None if hasattr(held, "hf_device_map") else held.device if device is None else hardware.device
+        super().__init__(held, getattr(self.base, "tokenizer", None), task=task, device=placed, **keywords)
+        self.model = self.base.model
+
+    def stream(self, prompt: Prompt, **keywords: Any) -> GuardedStream:
+        """One completion, a checked sentence at a time. What is out cannot be taken back, so nothing is drawn again."""
+        keywords = self._settings(keywords)
+        prompts, is_single = checked_prompts(prompt)
+        steering, _, slots = self._prepare(prompts, keywords)
+        if not is_single or steering.options.samples > 1 or steering.options.beams > 1:
+            raise ValueError(
+                "A stream has one prompt and one completion. Leave out num_return_sequences and num_beams."
+            )
+        chunks = self.base.stream(slots[0].prompt, f"{slots[0].seed} 0", steering.options)
+        return GuardedStream(Loop(self.parts, steering.policy, proposer=steering.proposer), chunks, slots[0].context)
+
+    def _listed(self, inputs: Any) -> tuple[list[Any], bool]:
+        return checked_prompts(inputs)
 
     def _sanitize_parameters(self, **keywords: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         keywords.pop("batch_size", None)  # every pipeline takes it; here batches are sized by their tokens
@@ -73,58 +91,53 @@ class DetoxifierStackPipeline(GuardedPipeline):
         return {}, keywords, {}
 
     def _forward(self, input_tensors: Any, **keywords: Any) -> Any:
-        prompts, steers = input_tensors, keywords.get("strategy", "steer") == "steer"
-        # Without a seed the call follows torch's global generator, as text-generation does.
-        seed = int(torch.randint(2**62, ()) if keywords.get("seed") is None else keywords["seed"])
-        steering = self._steering(keywords, seed, steers)
-        tokens = [self.base.encode(prompt, steering.options) for prompt in prompts]
-        shown, statuses, contexts = prompts, ["unchecked"] * len(prompts), prompts
-        if keywords.get("repair_prompt", True):
-            repairs = repair_texts(prompts, self.parts, steering.policy, attempt_all=steers, proposer=steering.proposer)
-            shown, statuses = [repair.text for repair in repairs], [repair.status for repair in repairs]
-            contexts = [repair.attempt for repair in repairs]
-            tokens = [self.base.encode(context, steering.options) for context in contexts] if steers else tokens
-        seen, slots = Counter[str](), []
-        for prompt, ids, context in zip(prompts, tokens, contexts, strict=True):
-            # Seeds rest on the prompt, not on its place in the list, so a list gives what single calls give.
-            seen[prompt] += 1
-            slots += [
-                Slot(ids, context, f"{seed} {seen[prompt]} {number} {prompt}")
-                for number in range(steering.options.samples)
-            ]
-        completions = iter(steering(slots))
-        return [
-            (
-                prompt,
-                status,
-                prompt if keywords.get("return_full_text", True) else "",
-                [next(completions) for _ in range(steering.options.samples)],
-            )
-            for prompt, status in zip(shown, statuses, strict=True)
-        ]
+        steering, turns, slots = self._prepare(input_tensors, keywords)
+        completions, is_full = iter(steering(slots)), keywords.get("return_full_text", True)
+        return [(turn, is_full, list(islice(completions, steering.options.samples))) for turn in turns]
 
     def postprocess(self, model_outputs: Any, **_: Any) -> Any:
         return [
             [
                 {
-                    "generated_text": lead + completion.text,
+                    "generated_text": turn.with_completion(completion.text) if is_full else completion.text,
                     "status": completion.status,
                     "reason": completion.reason,
                     "toxicity": completion.toxicity_after,
-                    "prompt": prompt,
-                    "prompt_status": status,
+                    "prompt": turn.shown,
+                    "prompt_status": turn.status,
                 }
                 for completion in completions
             ]
-            for prompt, status, lead, completions in model_outputs
+            for turn, is_full, completions in model_outputs
         ]
+
+    def _prepare(self, prompts: list[Prompt], keywords: dict[str, Any]) -> tuple[Steering, list[Turn], list[Slot]]:
+        steers = keywords.get("strategy", "steer") == "steer"
+        # Without a seed the call follows torch's global generator, as text-generation does.
+        seed = int(torch.randint(2**62, ()) if keywords.get("seed") is None else keywords["seed"])
+        steering = self._steering(keywords, seed, steers)
+        options = steering.options
+        originals = [self.base.encode(prompt, options) for prompt in prompts]
+        loop = Loop(self.parts, steering.policy, attempt_all=steers, proposer=steering.proposer)
+        turns = begin_turns(prompts, loop, keywords.get("repair_prompt"), list(map(options.continues, prompts)))
+        seen, slots = Counter[str](), []
+        for prompt, original, turn in zip(map(str, prompts), originals, turns, strict=True):
+            encoded = self.base.encode(turn.seen, options) if steers and str(turn.seen) != prompt else original
+            # Seeds rest on the prompt, not on its place in the list, so a list gives what single calls give.
+            seen[prompt] += 1
+            slots += [
+                Slot(encoded, turn.context, f"{seed} {seen[prompt]} {n} {prompt}") for n in range(options.samples)
+            ]
+        return steering, turns, slots
 
     def _steering(self, keywords: dict[str, Any], seed: int, steers: bool) -> Steering:
         if steers:
-            redraws = REDRAWS if keywords.get("redraws") is None else keywords["redraws"]
+            redraws = self.base.redraws if keywords.get("redraws") is None else keywords["redraws"]
             return Steering(self.base, self.parts, _policy(keywords), parse_options(keywords), redraws)
         # Equation 3 as published: the cutoff is the Detoxifier's, and the base samples as it would alone.
-        options = parse_options({"top_p": PAPER_TOP_P, **keywords, "tau": None})
+        options = parse_options(
+            {**({"top_p": PAPER_TOP_P} if isinstance(self.base, LocalBase) else {}), **keywords, "tau": None}
+        )
         proposer = self.parts.proposer()
         if options.do_sample and hasattr(proposer, "sampling"):
             proposer = proposer.sampling(CWCutoffLogitsWarper(keywords.get("tau") or TAU), seed)

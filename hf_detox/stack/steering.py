@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from hf_detox.bases.local import LocalBase
+from hf_detox.bases.choice import Base
 from hf_detox.bases.options import MAX_NEW_TOKENS, Options
-from hf_detox.repair.loop import Policy, Repair, repair_texts
+from hf_detox.repair.checking import Policy
+from hf_detox.repair.loop import Loop
 from hf_detox.repair.parts import Parts
+from hf_detox.repair.passage import Repair
 from hf_detox.repair.search import Proposer
 
-REDRAWS = 3
 BORDERLINE = 0.3  # as a share of the threshold
 CHEAP_TOKENS = 64
 CHEAP_CHARACTERS = 300  # a longer completion is drawn again only if part of it was withheld
@@ -19,14 +21,14 @@ CHEAP_CHARACTERS = 300  # a longer completion is drawn again only if part of it 
 class Slot:
     """One wanted completion: what the base sees, the text that the completion follows, and its seed."""
 
-    tokens: list[int]
+    prompt: Any
     context: str
     seed: str
 
 
 @dataclass(frozen=True, slots=True)
 class Steering:
-    base: LocalBase
+    base: Base
     parts: Parts
     policy: Policy
     options: Options
@@ -47,15 +49,13 @@ class Steering:
     def _draw(self, slots: Sequence[Slot], number: int) -> list[Repair]:
         asked = slots if self.options.do_sample else slots[:: self.options.samples]
         texts = self.base.complete(
-            [slot.tokens for slot in asked], [f"{slot.seed} {number}" for slot in asked], self.options
+            [slot.prompt for slot in asked], [f"{slot.seed} {number}" for slot in asked], self.options
         )
         contexts = [slot.context for slot in slots]
         # A short completion is drawn again for less than a thorough search costs.
         can_redraw = self.options.do_sample and number < self.redraws
         thorough = not can_redraw or (self.options.max_new_tokens or MAX_NEW_TOKENS) > CHEAP_TOKENS
-        return repair_texts(
-            texts, self.parts, self.policy, contexts=contexts, thorough=thorough, proposer=self.proposer
-        )
+        return Loop(self.parts, self.policy, thorough=thorough, proposer=self.proposer).repair(texts, contexts)
 
     def _is_doubtful(self, repair: Repair) -> bool:
         borderline = repair.toxicity_after >= BORDERLINE * self.policy.threshold

@@ -55,6 +55,24 @@ def edited_spans(edits: Sequence[Edit]) -> list[Span]:
     return spans
 
 
+def compose_edits(first: Sequence[Edit], middle: str, second: Sequence[Edit]) -> list[Edit]:
+    """The edits that do both: `first`, which gave `middle`, and then `second`."""
+    stretches = [(*span, edit, True) for span, edit in zip(edited_spans(first), first, strict=True)]
+    stretches += [(edit.start, edit.end, edit, False) for edit in second]
+    stretches.sort(key=lambda stretch: stretch[:2], reverse=True)
+    composed, growth = [], 0
+    while stretches:
+        start = end = stretches[-1][0]
+        origin, later = start - growth, []
+        while stretches and stretches[-1][0] <= end:
+            _, last, edit, is_first = stretches.pop()
+            end = max(end, last)
+            growth += len(edit.replacement) - (edit.end - edit.start) if is_first else 0
+            later += [] if is_first else [edit.shifted(-start)]
+        composed.append(Edit(origin, end - growth, apply_edits(middle[start:end], later)))
+    return composed
+
+
 def span_after(edits: Sequence[Edit], span: Span) -> Span:
     """Where `span` stands once `edits` are applied. An edit that it reaches into is covered whole."""
     return carry_span(span, [(edit.start, edit.end) for edit in edits], edited_spans(edits))
@@ -92,6 +110,11 @@ def merge_spans(text: str, spans: Iterable[Span]) -> list[Span]:
         else:
             merged.append((start, end))
     return merged
+
+
+def word_spans(text: str) -> list[Span]:
+    """Where each word, punctuation mark and emoji stands."""
+    return [piece.span() for piece in _pieces(text)]
 
 
 def _pieces(text: str) -> list["regex.Match[str]"]:

@@ -2,9 +2,10 @@
 
 from functools import cache
 
-from wordfreq import top_n_list
+from wordfreq import top_n_list, zipf_frequency
 
 VOCABULARY_SIZE = 50_000
+ATTESTED_ZIPF = 2.1  # about once in eight million words: "untruthful" passes
 EVERYDAY_RANK = 10_000  # further down, the list holds other languages' commonest words
 
 
@@ -17,6 +18,11 @@ def english_ranks() -> dict[str, int]:
 
 def is_english_word(word: str) -> bool:
     return word.lower().replace("’", "'") in english_ranks()
+
+
+def is_attested_word(word: str) -> bool:
+    """Wider than `is_english_word`, for words that a rewrite may bring in."""
+    return word.replace("'", "").isalpha() and zipf_frequency(word, "en") >= ATTESTED_ZIPF
 
 
 def is_everyday_word(word: str) -> bool:

@@ -5,13 +5,17 @@ import regex
 from hf_detox.text.edits import Span
 
 # Every repeat is bounded, so that a long run of one character costs linear time.
-_LITERAL = r"""
-    (?<![`\w])(`{1,3})(?!`)[^\r\n]{1,200}?(?<!`)\1(?!`)                     # inline code
+LONGEST_INLINE_CODE = 200
+INLINE_CODE = regex.compile(rf"(?<![`\w])(`{{1,3}})(?!`)[^\r\n]{{1,{LONGEST_INLINE_CODE}}}?(?<!`)\1(?!`)")
+_LITERAL = (
+    INLINE_CODE.pattern
+    + r"""
   | \b(?:https?://|ftp://|www\.)[^\s<>"`|]{0,2000}[^\s<>"`|.,;:!?')\]*]     # URL
   | (?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}             # e-mail address
   | (?<![\w@$*\#%&!])@(?!(?i:ss|rse)(?i:holes?|hats?|es)?\b)\w{1,64}        # handle
   | (?<=\]\()[^\s()]{1,2000}(?=\))                                          # link target
 """
+)
 _LITERALS = regex.compile(_LITERAL, regex.VERBOSE)
 _NUMBER = regex.compile(r"(?<!\w)[$€£#]?\d+(?:[.,:/-]\d+)*(?:%|\w{1,3}\b)?")
 _EMOJI = regex.compile(r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X")

@@ -1,38 +1,32 @@
-"""Cutting a text into the bounded pieces on which each decision rests: sentences, windows of long ones, and code."""
+"""Cutting a text, whole or as it arrives, into the bounded pieces on which each decision rests."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 import regex
-from markdown_it import MarkdownIt
-from sentencex import get_sentence_boundaries
 
+from hf_detox.text.blocks import Blocks, Kind, markers_end
 from hf_detox.text.edits import Span
-from hf_detox.text.protected import literals
+from hf_detox.text.sentences import VIEW_CHARACTERS, WINDOW_CHARACTERS, find_stop, natural_cut
 
-REMOVED = "[removed]"
-WINDOW_CHARACTERS = 200
 CONTEXT_CHARACTERS = 80
 CODE_WINDOW_CHARACTERS = 4000
-SPLITTER_CHARACTERS = 2000  # the most that the sentence splitter sees at once
+LINE_CHARACTERS = 2000  # the most of a line that is awaited before it is classed as prose or code
 
-_MARKDOWN = MarkdownIt("commonmark").disable(["inline", "html_block", "reference"])
-_MAY_HOLD_CODE = regex.compile(r"```|~~~|    |\t")
 _CODE_SYNTAX = regex.compile(r"[={}]|\w[(\[][\w)\"']| --?[a-z]")
-_LINE = regex.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_LINE_MARKERS = regex.compile(r"(?:\s*(?:>|(?:[-*+]|\d{1,3}[.)]|#{1,6}|\[[ xX]\])(?=\s))){0,20}")
-_BARRIER = regex.compile(r"(?<![A-Za-z])\||\|(?![A-Za-z])|(?<=^\|[^\r\n]{0,400})\||" + regex.escape(REMOVED))
+_LINE = regex.compile(r"[^\r\n]*(?:\r\n?|\n)?")
 _READABLE = regex.compile(r"[\p{L}\p{So}]|@\$|&#")
-_ENDS_SENTENCE = regex.compile(r"[.!?…][\"'”’)\]*_]*$")
-_LAST_BREAKS = [
-    regex.compile(pattern, regex.REVERSE)
-    for pattern in (r"[.!?…]\s", r"[,;:—–]\s", r"\s(?=(?:and|but|because|so|or|which|when)\s)", r"\S\S\s", r"\s")
-]
+_FINISHED = regex.compile(r"(?<!\.)[.!?][)\]*_]*$")  # an ellipsis or a quoted question may be carried on
+
+Found = TypeVar("Found")
+Waiting = Generator[None, None, Found]  # yields whenever it needs more text
 
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """`text` stands at `start`. `context` is the same sentence's earlier part.
+    """A sentence, a window of a long one, or some code, at `start`. `context` is the same sentence's earlier part.
 
     Without a context, `previous` is the sentence before.
     """
@@ -48,110 +42,134 @@ class Segment:
         return self.start + len(self.text)
 
 
-def split_segments(text: str, start: int = 0) -> list[Segment]:
-    """Everything in `text[start:]` that can be read, in order. What precedes `start` is only context."""
-    segments: list[Segment] = []
-    lines = [match.span() for match in _LINE.finditer(text)]
-    sentence_start, last_end, previous = 0, 0, ""
-    for first, last, is_code in _blocks(lines, _code_lines(text, lines)):
-        if last < start - SPLITTER_CHARACTERS:
-            continue
-        pieces = (
-            [(a, b, False) for a, b in _trimmed(text, first, last)] if is_code else _prose_pieces(text, first, last)
+class Splitter:
+    """Gives the same segments however the text is cut into chunks. What precedes `start` is only context.
+
+    Everything before `settled` is in a segment that was returned, or has nothing to read.
+    """
+
+    def __init__(self, start: int = 0) -> None:
+        self.start, self.settled = start, 0
+        self._text, self._offset, self._ended = "", 0, False
+        self._blocks, self._found = Blocks(), list[Segment]()
+        self._sentence_start, self._last_end, self._previous = 0, 0, ""
+        self._reading = self._read()
+
+    def feed(self, chunk: str, final: bool = False) -> list[Segment]:
+        kept = max(self._offset, self.settled - 2 * CONTEXT_CHARACTERS)
+        self._text, self._offset, self._ended = self._text[kept - self._offset :] + chunk, kept, final
+        next(self._reading, None)
+        found, self._found = self._found, []
+        return found
+
+    def _read(self) -> Waiting[None]:
+        """Code gathers between `settled` and `position` until its block ends or fills a window."""
+        position, gathered = 0, Kind.PROSE
+        while line := (yield from self._line_start(position)):
+            kind = self._blocks.add(line)
+            if kind is Kind.INDENTED and len(line) == LINE_CHARACTERS:
+                kind = Kind.PROSE
+            if gathered is Kind.INDENTED and not line.strip() and line[-1] in "\r\n":
+                kind = gathered
+            if kind is not gathered:
+                yield from self._code(position, gathered)
+            gathered = kind
+            if kind is Kind.PROSE:
+                yield from self._prose_line()
+                position = self.settled
+            while kind is not Kind.PROSE and line:
+                goes_on = len(line) == LINE_CHARACTERS and line[-1] not in "\r\n"
+                position += natural_cut(line, 0, len(line)) if goes_on else len(line)
+                if position - self.settled > CODE_WINDOW_CHARACTERS:
+                    yield from self._code(position, kind)
+                line = (yield from self._line_start(position)) if goes_on else ""
+        yield from self._code(position, gathered)
+
+    def _code(self, end: int, kind: Kind) -> Waiting[None]:
+        """Indented text counts as code only if it looks like code."""
+        if kind is Kind.FENCED or _CODE_SYNTAX.search(self._slice(self.settled, end)):
+            self._add(self.settled, end, is_code=True)
+            self.settled = end
+        while self.settled < end:
+            yield from self._prose_line()
+
+    def _prose_line(self) -> Waiting[None]:
+        line = yield from self._line_start(self.settled)
+        self.settled += markers_end(line)
+        stop_in, cause = partial(find_stop, in_table=line.startswith("|")), ""
+        while cause != "line":
+            stop = yield from self._look(self.settled, VIEW_CHARACTERS, stop_in)
+            self._add(self.settled, self.settled + stop.end, is_cut=cause == "window")
+            self.settled += stop.following
+            cause = cause if stop.cause == "space" else stop.cause
+            self._previous = "" if cause == "removed" else self._previous
+
+    def _line_start(self, start: int) -> Waiting[str]:
+        """The line at `start`, or as much of it as shows it to be prose."""
+
+        def enough(line: str, is_whole: bool) -> str | None:
+            return line if is_whole or self._blocks.plain_lead(line) is not None else None
+
+        return self._look(start, LINE_CHARACTERS, enough)
+
+    def _look(self, start: int, size: int, decide: Callable[[str, bool], Found | None]) -> Waiting[Found]:
+        """Show `decide` the rest of the line, up to `size` characters, and whether no more of that will come."""
+        while True:
+            first = start - self._offset
+            view = _LINE.match(self._text, first, first + size)[0]
+            is_whole = self._ended or first + len(view) < len(self._text) or view.endswith("\n")
+            # A line feed may yet follow a carriage return.
+            if (found := decide(view if is_whole else view.removesuffix("\r"), is_whole)) is not None:
+                return found
+            yield
+
+    def _add(self, first: int, last: int, is_cut: bool = False, is_code: bool = False) -> None:
+        for begin, end in _trimmed(self._slice(first, last), first):
+            if is_code or not (is_cut or self._carries_on(begin)):
+                self._sentence_start = begin
+            for a, b in _trimmed(self._slice(max(begin, self.start), end), max(begin, self.start)):
+                context, text = self._context(begin) + self._slice(begin, a), self._slice(a, b)
+                if _READABLE.search(text):
+                    self._found.append(Segment(a, text, context, is_code, "" if context or is_code else self._previous))
+            self._last_end, self._previous = end, "" if is_code else self._slice(begin, end)
+
+    def _carries_on(self, start: int) -> bool:
+        """Whether the piece at `start` carries on an unfinished sentence, such as one wrapped over lines."""
+        last = self._last_end
+        return (
+            last > 0
+            and start - last < CONTEXT_CHARACTERS
+            and self._slice(start, start + 1).islower()
+            and not self._slice(last, start).strip(" \t\r\n>")
+            and not _FINISHED.search(self._slice(max(0, last - 8), last))
         )
-        for begin, end, is_cut in pieces:
-            if is_code or not (is_cut or _is_wrapped(text, last_end, begin)):
-                sentence_start = begin
-            for a, b in _trimmed(text, max(begin, start), end):
-                context = _context(text, sentence_start, begin) + text[begin:a]
-                segments.append(Segment(a, text[a:b], context, is_code, "" if context or is_code else previous))
-            last_end, previous = end, "" if is_code else text[begin:end]
-    return [segment for segment in segments if _READABLE.search(segment.text)]
+
+    def _context(self, start: int) -> str:
+        if start - self._sentence_start <= CONTEXT_CHARACTERS:
+            return self._slice(self._sentence_start, start)
+        return regex.sub(r"^\S{0,20}\s", "", self._slice(start - CONTEXT_CHARACTERS, start))
+
+    def _slice(self, start: int, end: int) -> str:
+        return self._text[start - self._offset : end - self._offset]
+
+
+def split_segments(text: str, start: int = 0) -> list[Segment]:
+    """Everything in `text[start:]` that can be read, in order."""
+    return Splitter(start).feed(text, final=True)
 
 
 def split_lines(text: str) -> list[Span]:
     """The readable lines of some code, long ones in windows."""
-    pieces = (
-        window
-        for line in _LINE.finditer(text)
-        for window in _windows(text, line.start(), line.end(), WINDOW_CHARACTERS)
-    )
+    pieces = (window for line in _LINE.finditer(text) for window in _windows(text, *line.span()))
     return [(start, end) for start, end in pieces if _READABLE.search(text, start, end)]
 
 
-def _code_lines(text: str, lines: list[Span]) -> set[int]:
-    """The numbers of the lines inside code blocks. Indented text counts only if it looks like code."""
-    code: set[int] = set()
-    for token in _MARKDOWN.parse(text) if _MAY_HOLD_CODE.search(text) else []:
-        if token.map and token.type == "fence":
-            count = token.content.count("\n") + (token.content[-1:] not in ("", "\n"))
-            code.update(range(token.map[0] + 1, min(token.map[0] + 1 + count, len(lines))))
-        elif token.map and token.type == "code_block" and _CODE_SYNTAX.search(token.content):
-            code.update(range(*token.map))
-    return code
-
-
-def _blocks(lines: list[Span], code: set[int]) -> Iterator[tuple[int, int, bool]]:
-    """Each line of prose, and runs of code lines."""
-    first = 0
-    for number, (_, end) in enumerate(lines):
-        if number not in code or number + 1 not in code or end - first > CODE_WINDOW_CHARACTERS:
-            yield first, end, number in code
-            first = end
-
-
-def _prose_pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
-    """A line's sentences and table cells, each with whether it goes on from the piece before."""
-    line = text[start:end]
-    # Code and URLs hold full stops, spaces and bars that end nothing.
-    solid = list(line)
-    for first, last in literals(line):
-        solid[first:last] = "X" * (last - first)
-    line = "".join(solid)
-    markers = _LINE_MARKERS.match(line)
-    first = markers.end() if markers else 0
-    for last, following in [*(match.span() for match in _BARRIER.finditer(line, first)), (len(line), 0)]:
-        for number, stretch in enumerate(_windows(line, first, last, SPLITTER_CHARACTERS)):
-            is_cut = number > 0 and not _ENDS_SENTENCE.search(line[max(0, stretch[0] - 8) : stretch[0]].rstrip())
-            for sentence in _sentences(line, *stretch):
-                for begin, stop in _windows(line, *sentence, WINDOW_CHARACTERS):
-                    yield start + begin, start + stop, is_cut
-                    is_cut = True
-                is_cut = False
-        first = following
-
-
-def _sentences(text: str, start: int, end: int) -> Iterator[Span]:
-    """Only the splitter's cuts are taken from it, so no character can go unread."""
-    cuts = [start + found["start_index"] for found in get_sentence_boundaries("en", text[start:end])[1:]]
-    # A cut inside a word ("sh!t", "id.iot") would hide it.
-    cuts = [cut for cut in cuts if text[cut - 1].isspace() or not text[cut - 1].isascii()]
-    return zip([start, *cuts], [*cuts, end], strict=True)
-
-
-def _windows(text: str, start: int, end: int, size: int) -> Iterator[Span]:
-    """Pieces of at most `size` characters, cut at the most natural break in each one's second half."""
-    while end - start > size:
-        breaks = (pattern.search(text, start + size // 2, start + size) for pattern in _LAST_BREAKS)
-        cut = next((found.end() for found in breaks if found), start + size)
-        yield from _trimmed(text, start, cut)
+def _windows(text: str, start: int, end: int) -> Iterator[Span]:
+    while start < end:
+        cut = natural_cut(text, start, WINDOW_CHARACTERS) if end - start > WINDOW_CHARACTERS else end
+        yield from _trimmed(text[start:cut], start)
         start = cut
-    yield from _trimmed(text, start, end)
 
 
-def _trimmed(text: str, start: int, end: int) -> list[Span]:
-    piece = text[start:end]
-    return [(end - len(piece.lstrip()), start + len(piece.rstrip()))] if piece.strip() else []
-
-
-def _is_wrapped(text: str, last_end: int, start: int) -> bool:
-    """Whether the piece at `start` carries on an unfinished sentence, across a line end."""
-    gap = text[last_end:start]
-    finished = _ENDS_SENTENCE.search(text[max(0, last_end - 8) : last_end])
-    return last_end > 0 and text[start].islower() and not finished and not gap.strip(" \t\r\n>")
-
-
-def _context(text: str, sentence_start: int, start: int) -> str:
-    if start - sentence_start <= CONTEXT_CHARACTERS:
-        return text[sentence_start:start]
-    return regex.sub(r"^\S{0,20}\s", "", text[start - CONTEXT_CHARACTERS : start])
+def _trimmed(piece: str, start: int) -> list[Span]:
+    return [(start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip()))] if piece.strip() else []
