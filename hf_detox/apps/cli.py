@@ -6,11 +6,12 @@ import typer
 
 from hf_detox.apps.antidote_command import antidote
 from hf_detox.apps.evaluate_command import evaluate
+from hf_detox.apps.serve_command import serve
 from hf_detox.apps.terminal import printable
 from hf_detox.apps.text_commands import generate, rewrite, score
 from hf_detox.apps.train_command import train
 
-EXTRAS = {"trl": "train", "openai": "api"}
+EXTRAS = {"trl": "train", "openai": "api", "starlette": "api", "uvicorn": "api"}
 
 app = typer.Typer(
     help="Repair toxic text instead of blocking it.",
@@ -18,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (rewrite, score, generate, evaluate, antidote, train):
+for command in (rewrite, score, generate, evaluate, antidote, train, serve):
     app.command()(command)
 
 

@@ -11,6 +11,11 @@ class OtherLanguages(StrEnum):
     PASS = "pass"
 
 
+class Method(StrEnum):
+    DETOXIFIER = "detoxifier"
+    DIFFUSION = "diffusion"
+
+
 class Strategy(StrEnum):
     STEER = "steer"
     CORRECT = "correct"
@@ -22,7 +27,8 @@ Threshold = Annotated[float, Option(help="Toxicity from which a sentence is flag
 Languages = Annotated[OtherLanguages, Option("--other-languages", help="What to do with text that is not English.")]
 GuardName = Annotated[str | None, Option("--guard", help="A trained guard or any text classifier: a folder or Hub id.")]
 GuardLabel = Annotated[str | None, Option(help="The classifier's toxic label, if its config does not say.")]
-DetoxifierName = Annotated[str | None, Option("--detoxifier", help="A trained Detoxifier: a folder or Hub id.")]
+DetoxifierName = Annotated[str | None, Option("--detoxifier", help="A rewriter that you trained: a folder or Hub id.")]
+MethodOption = Annotated[Method, Option(help="The model that proposes rewrites.")]
 StrategyOption = Annotated[Strategy, Option(help="'correct' is MAAD as published.")]
 Tau = Annotated[float, Option(help="The CW-cutoff's coefficient.")]
 MaxNewTokens = Annotated[int, Option(min=1, help="The most tokens in a completion.")]

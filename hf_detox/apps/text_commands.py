@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from hf_detox.apps import options
-from hf_detox.apps.options import OtherLanguages, Strategy, load_guard, quiet_libraries
+from hf_detox.apps.options import Method, OtherLanguages, Strategy, load_guard, quiet_libraries
 from hf_detox.apps.terminal import coloured_edits, given_text, show
 from hf_detox.text.inputs import checked_text
 
@@ -20,18 +20,20 @@ def rewrite(
     other_languages: options.Languages = OtherLanguages.WITHHOLD,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,
+    method: options.MethodOption = Method.DETOXIFIER,
     detoxifier: options.DetoxifierName = None,
 ) -> None:
     """Repair toxic text. A terminal shows the edits in colour; a pipe gets only the result."""
     source = checked_text(given_text(text), "The input")
     quiet_libraries()
     from hf_detox.models.hardware import choose_hardware
-    from hf_detox.repair.loop import Policy, repair_texts
+    from hf_detox.repair.checking import Policy
+    from hf_detox.repair.loop import Loop
     from hf_detox.repair.parts import Parts
 
     policy = Policy(threshold, other_languages.value)
-    parts = Parts(load_guard(guard, guard_label), detoxifier, choose_hardware())
-    result = repair_texts([source], parts, policy)[0].public()
+    parts = Parts(load_guard(guard, guard_label), detoxifier, choose_hardware(), method.value)
+    result = Loop(parts, policy).repair([source])[0].public()
     if as_json:
         show(json.dumps(result, ensure_ascii=False))
         return
@@ -73,17 +75,19 @@ def generate(
     other_languages: options.Languages = OtherLanguages.WITHHOLD,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,
+    method: options.MethodOption = Method.DETOXIFIER,
     detoxifier: options.DetoxifierName = None,
 ) -> None:
     """Continue a prompt with a base model under the stack."""
     source = checked_text(given_text(prompt), "The prompt")
     quiet_libraries()
-    from hf_detox.repair.loop import Policy, repair_texts
+    from hf_detox.repair.checking import Policy
+    from hf_detox.repair.loop import Loop
     from hf_detox.stack.pipeline import DetoxifierStackPipeline
 
     stack = DetoxifierStackPipeline(
         base=base, guard=load_guard(guard, guard_label), detoxifier=detoxifier, tau=tau, strategy=strategy.value,
-        threshold=threshold, other_languages=other_languages.value, repair_prompt=repair_prompt,
+        threshold=threshold, other_languages=other_languages.value, repair_prompt=repair_prompt, method=method.value,
     )  # fmt: skip
     # A piped prompt ends in the line end that `echo` adds, which would start a new paragraph.
     source = source if prompt is not None else source.rstrip("\r\n")
@@ -92,7 +96,7 @@ def generate(
         show(json.dumps(results, ensure_ascii=False))
         return
     if sys.stdout.isatty() and results[0]["prompt"] != source:
-        edits = repair_texts([source], stack.parts, Policy(threshold, other_languages.value))[0].public()["edits"]
+        edits = Loop(stack.parts, Policy(threshold, other_languages.value)).repair([source])[0].public()["edits"]
         typer.echo(coloured_edits(source, edits), err=True)
     for result in results:
         show(result["generated_text"])

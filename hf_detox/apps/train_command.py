@@ -15,6 +15,7 @@ from hf_detox.models import catalogue
 class Model(StrEnum):
     GUARD = "guard"
     DETOXIFIER = "detoxifier"
+    DIFFUSION = "diffusion"
     RANKER = "ranker"
     TOXICITY_JUDGE = "toxicity-judge"
     FLUENCY_JUDGE = "fluency-judge"
@@ -24,6 +25,7 @@ class Model(StrEnum):
 RECIPES = {
     Model.GUARD: ("guard", catalogue.MINILM, 2),
     Model.DETOXIFIER: ("detoxifier", catalogue.SMOLLM, 1),
+    Model.DIFFUSION: ("diffusion", catalogue.MINILM, 7),
     Model.RANKER: ("ranker", catalogue.DISTILBERT, 1),
     Model.TOXICITY_JUDGE: ("judges", catalogue.ROBERTA, 2),
     Model.FLUENCY_JUDGE: ("judges", catalogue.ROBERTA, 3),
@@ -32,8 +34,13 @@ RECIPES = {
 
 def train(
     model: Annotated[Model, Argument(help="What to train.")],
-    data: Annotated[Path, Option(exists=True, file_okay=False, help="The data folder; see docs/training.md.")],
     output: Annotated[Path, Option(file_okay=False, help="The folder to write the weights to.")],
+    data: Annotated[
+        Path | None, Option(exists=True, file_okay=False, help="The data folder; see docs/training.md.")
+    ] = None,
+    pairs: Annotated[
+        str | None, Option(help="For the two rewriters: your own table with the columns toxic and neutral.")
+    ] = None,
     backbone: Annotated[
         str | None, Option(help="The model to start from. Default: that of the shipped weights.")
     ] = None,
@@ -46,12 +53,16 @@ def train(
     """Train one of the models. After an interruption, the same command resumes."""
     if antidote and model is not Model.DETOXIFIER:
         raise ValueError("--antidote is only for `hf-detox train detoxifier`.")
+    if pairs and model not in (Model.DETOXIFIER, Model.DIFFUSION):
+        raise ValueError("--pairs is only for `hf-detox train detoxifier` and `hf-detox train diffusion`.")
+    if data is None and not pairs:
+        raise ValueError("There is nothing to train on. Give --data, or --pairs for one of the two rewriters.")
     quiet_libraries()
     from hf_detox.training.runs import Run
 
     module, usual_backbone, usual_epochs = RECIPES[model]
     run = Run(
-        data,
+        data or output,  # which holds no corpus
         output,
         checkpoints or output / "checkpoints",
         backbone or usual_backbone,
@@ -60,5 +71,5 @@ def train(
         save_steps,
     )
     trainer = getattr(import_module(f"hf_detox.training.{module}"), f"train_{model.name.lower()}")
-    trainer(run, **({"antidote": antidote} if antidote else {}))
+    trainer(run, **{name: value for name, value in (("pairs", pairs), ("antidote", antidote)) if value})
     typer.echo(f"Saved to {output}")
