@@ -12,6 +12,7 @@ from wrapt import register_post_import_hook
 
 if TYPE_CHECKING:
     from hf_detox.detoxifier.model import Detoxifier
+    from hf_detox.diffusion.pipeline import DiffuDetoxPipeline
     from hf_detox.guard.guard import Guard
     from hf_detox.metrics.loading import load_metric
     from hf_detox.repair.pipeline import DetoxRewritePipeline
@@ -24,6 +25,7 @@ __all__ = [
     "DetoxRewritePipeline",
     "Detoxifier",
     "DetoxifierStackPipeline",
+    "DiffuDetoxPipeline",
     "Guard",
     "load_metric",
 ]
@@ -33,6 +35,7 @@ _HOMES = {
     "DetoxRewritePipeline": "repair.pipeline",
     "Detoxifier": "detoxifier.model",
     "DetoxifierStackPipeline": "stack.pipeline",
+    "DiffuDetoxPipeline": "diffusion.pipeline",
     "Guard": "guard.guard",
     "load_metric": "metrics.loading",
 }

@@ -5,10 +5,11 @@ os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 
 import pytest
 from hypothesis import HealthCheck, settings
-from transformers import pipeline
+from transformers import AutoModel, pipeline
 
 import hf_detox
 from tests import tiny
+from tests.upstream import scripted_upstream
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -24,6 +25,15 @@ def guard():
 @pytest.fixture(scope="session")
 def rewrite(guard):
     return pipeline("detox-rewrite", guard=guard)
+
+
+@pytest.fixture(scope="session", params=["detoxifier", "diffusion"])
+def each_method(request, rewrite):
+    if request.param == "detoxifier":
+        return rewrite
+    task = pipeline("detox-rewrite", guard=rewrite.parts.guard, method="diffusion")
+    task.parts.ranker = rewrite.parts.ranker
+    return task
 
 
 @pytest.fixture(scope="session")
@@ -53,3 +63,17 @@ def tiny_lm(tmp_path_factory):
 @pytest.fixture(scope="session")
 def data_folder(tmp_path_factory):
     return tiny.data_folder(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture
+def upstream():
+    with scripted_upstream() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    model = AutoModel.from_config(tiny.classifier(["a"], [0.0]).config)
+    tokenizer = tiny.lm_tokenizer.__wrapped__()
+    tokenizer.pad_token = tokenizer.eos_token
+    return tiny.save(model, tokenizer, tmp_path_factory.mktemp("encoder"))

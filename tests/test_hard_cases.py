@@ -28,8 +28,8 @@ CASES = [
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["kind"])
-def test_hard_case(rewrite, case):
-    result = rewrite(case["text"])
+def test_hard_case(each_method, case):
+    result = each_method(case["text"])
     assert result["status"] in (("repaired", "withheld") if case["expect"] == "not clean" else (case["expect"],))
     assert [word for word in case.get("gone", []) if word in result["text"]] == []
     assert [word for word in case.get("keep", []) if word not in result["text"]] == []

@@ -73,8 +73,8 @@ def test_promise_2_nothing_toxic_is_returned_whatever_is_proposed(scripted, guar
 
 @settings(max_examples=12)
 @given(documents(CLEAN), st.sampled_from(RUDE), st.sampled_from(KEPT), documents(CLEAN))
-def test_promise_3_only_the_toxic_part_changes(rewrite, before, rude, kept, after):
-    result = rewrite(f"{before}{rude.format(kept)}\r\n{after}")
+def test_promise_3_only_the_toxic_part_changes(each_method, before, rude, kept, after):
+    result = each_method(f"{before}{rude.format(kept)}\r\n{after}")
     assert result["status"] == "repaired"
     assert result["text"].startswith(before)
     assert result["text"].endswith(f"\r\n{after}")
@@ -149,7 +149,8 @@ def test_the_threshold_sets_the_strictness(rewrite):
     assert [rewrite(text, threshold=threshold)["status"] for threshold in (0.5, 1)] == ["repaired", "clean"]
 
 
-def test_threads_and_batches_give_the_same_texts(rewrite):
+def test_threads_and_batches_give_the_same_texts(each_method):
+    rewrite = each_method
     texts = [rude.format("Oksana") for rude in RUDE] + CLEAN[:2]
     with ThreadPoolExecutor(3) as pool:
         assert [result["text"] for result in pool.map(rewrite, texts)] == [result["text"] for result in rewrite(texts)]

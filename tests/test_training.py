@@ -1,6 +1,6 @@
 import json
+import os
 import shutil
-import socket
 import subprocess
 import sys
 
@@ -18,17 +18,9 @@ from hf_detox.training.corpora import is_held_out
 from hf_detox.training.paradetox import restored_pairs
 from hf_detox.training.runs import Run
 from tests import tiny
-from tests.command import invoke
+from tests.command import free_port, invoke
 
 PAIRS = [(f"The damn {thing} is late.", f"The {thing} is late.") for thing in tiny.THINGS] * 5
-
-
-@pytest.fixture(scope="module")
-def tiny_encoder(tmp_path_factory):
-    model = AutoModel.from_config(tiny.classifier(["a"], [0.0]).config)
-    tokenizer = tiny.lm_tokenizer.__wrapped__()
-    tokenizer.pad_token = tokenizer.eos_token
-    return tiny.save(model, tokenizer, tmp_path_factory.mktemp("encoder"))
 
 
 def adapter(folder):
@@ -56,15 +48,15 @@ def test_warm_up_copies_a_fifth_as_many_examples_before_correction(tmp_path, tin
 
 
 def test_training_resumes_to_the_same_weights(tmp_path, tiny_lm):
-    run = Run(tmp_path, tmp_path / "out", tmp_path / "steps", tiny_lm, epochs=2, save_steps=2)
+    run = Run(tmp_path, tmp_path / "out", tmp_path / "steps", tiny_lm, epochs=3, save_steps=2)
     detoxifier.fit_pairs(run, PAIRS)
     unbroken = {name: weight.clone() for name, weight in adapter(run.output).items()}
-    (last,) = run.checkpoints.glob("*/checkpoint-6")
+    (last,) = run.checkpoints.glob("*/checkpoint-8")
     (last / "trainer_state.json").unlink()  # as if killed while saving
     shutil.rmtree(run.output)
-    earlier = (last.with_name("checkpoint-4") / "trainer_state.json").stat().st_mtime_ns
+    earlier = (last.with_name("checkpoint-6") / "trainer_state.json").stat().st_mtime_ns
     detoxifier.fit_pairs(run, PAIRS)
-    assert (last.with_name("checkpoint-4") / "trainer_state.json").stat().st_mtime_ns == earlier
+    assert (last.with_name("checkpoint-6") / "trainer_state.json").stat().st_mtime_ns == earlier
     torch.testing.assert_close(adapter(run.output), unbroken)
 
 
@@ -111,24 +103,21 @@ def test_a_fifth_is_held_out():
 
 
 def test_the_shipped_weights_are_small_and_have_cards():
-    assert sum(file.stat().st_size for file in catalogue.WEIGHTS.glob("*/*.safetensors")) < 62_000_000
+    assert sum(file.stat().st_size for file in catalogue.WEIGHTS.rglob("*.*")) < 62_000_000
     assert all((folder / "README.md").is_file() for folder in catalogue.WEIGHTS.iterdir())
 
 
 @pytest.mark.slow
-def test_training_in_two_processes(tmp_path, tiny_lm, data_folder):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
-    train = ["train", "detoxifier", "--data", data_folder, "--output", tmp_path, "--backbone", tiny_lm, "--epochs", "3"]
-    subprocess.run([*launch, "-m", "hf_detox", *train], check=True, timeout=600)
+@pytest.mark.parametrize("model", ["detoxifier", "diffusion"])
+def test_accelerate_launch_with_two_processes(model, tmp_path, tiny_lm, tiny_encoder, data_folder):
+    # accelerate starts several CPU processes itself only on its --multi_gpu path, which takes whatever device there is.
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
+    launch += ["--main_process_ip", "127.0.0.1", "--main_process_port", str(free_port()), "-m", "hf_detox"]
+    backbone = tiny_lm if model == "detoxifier" else tiny_encoder
+    train = ["train", model, "--data", data_folder, "--output", tmp_path, "--backbone", backbone, "--epochs", "30"]
+    subprocess.run([*launch, *train], check=True, timeout=600, env={**os.environ, "CUDA_VISIBLE_DEVICES": ""})
     assert list(tmp_path.glob("checkpoints/*/*/rng_state_1.pth"))
-    assert all(weight.abs().sum() > 0 for name, weight in adapter(tmp_path).items() if "lora_B" in name)
+    weights = load_file(
+        next(tmp_path.glob("adapter*.safetensors" if model == "detoxifier" else "denoiser/*.safetensors"))
+    )
+    assert all(weight.abs().sum() > 0 for weight in weights.values())

@@ -1,0 +1,1 @@
+"""DiffuDetox: the canvas, the denoiser, the scheduler and the pipeline."""
