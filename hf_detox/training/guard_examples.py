@@ -13,7 +13,8 @@ from pathlib import Path
 
 from hf_detox.text.edits import Span, apply_edits, find_edits
 from hf_detox.text.natural import detokenize
-from hf_detox.text.segments import WINDOW_CHARACTERS, split_lines, split_segments
+from hf_detox.text.segments import split_lines, split_segments
+from hf_detox.text.sentences import WINDOW_CHARACTERS
 from hf_detox.training.corpora import is_held_out, perspective_texts, read_corpus
 from hf_detox.training.model_labels import bare_mentions, benign_sentences, labelled_sentences
 from hf_detox.training.paradetox import restored_pairs

@@ -12,13 +12,14 @@ from hf_detox.training.model_labels import Labelled, benign_sentences, labelled_
 from hf_detox.training.runs import SEED, Run
 
 LONGEST = 130
-CLEAN_SENTENCES = 2500
+CLEAN_SENTENCES = 1500
+CANDIDATE_WEIGHT = 2
 
 _FUNCTION_WORD = re.compile(r"(?:an?|the|is|are|was|were|be|to|of|in|on|with|for|it|you|that|have|has)$", re.IGNORECASE)
 
 
 def train_ranker(run: Run) -> None:
-    """Good rewrites and clean sentences are fluent; the same sentences with one slip are not."""
+    """Real candidates have their labels. Good rewrites and clean sentences are fluent, and with one slip are not."""
     rng = random.Random(SEED)
     rewritten = [row for row in labelled_sentences(run.data) if row.edits and len(row.text) < LONGEST]
     fillers = [edit.replacement for row in rewritten for edit in row.edits if edit.replacement.strip(" ,.")]
@@ -29,6 +30,8 @@ def train_ranker(run: Run) -> None:
         _row(row["text"], row["acceptable"])
         for row in read_corpus(run.data, "fluency/cola_train", "text", "acceptable")
     ]
+    for candidate in labelled_sentences(run.data, "candidates"):
+        rows += [_row(apply_edits(candidate.text, candidate.edits), candidate.label == "fluent")] * CANDIDATE_WEIGHT
     fit_classifier(run, rows, ["fluent"], rank=16)
 
 
