@@ -73,7 +73,7 @@ def upstream():
 
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
-    model = AutoModel.from_config(tiny.classifier(["a"], [0.0]).config)
+    model = AutoModel.from_config(tiny.classifier(["a"], [0.0], initializer_range=0.2).config)
     tokenizer = tiny.lm_tokenizer.__wrapped__()
     tokenizer.pad_token = tokenizer.eos_token
     return tiny.save(model, tokenizer, tmp_path_factory.mktemp("encoder"))

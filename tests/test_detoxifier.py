@@ -56,7 +56,7 @@ def test_a_rewrite_follows_on_from_its_context(rewrite):
 
 
 def test_sampling_rests_on_the_seed_and_not_on_the_batch(rewrite):
-    sentence = Flagged("He is an idiot.", ((9, 14),))
+    sentence = Flagged("What a pathetic, disgusting clown show.", ((7, 33),))
     first, second = (rewrite.parts.proposer().sampling(CWCutoffLogitsWarper(0.01), seed) for seed in (1, 2))
     alone = first.propose([sentence], thorough=True)[0]
     assert alone == first.propose([Flagged("Damn it."), sentence], thorough=True)[1]

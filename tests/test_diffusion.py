@@ -96,7 +96,7 @@ def test_rounding_picks_the_nearest_embedding():
 def test_guidance_is_equation_5(pipe):
     def first_step(scale):
         seen = []
-        pipe(RUDE, 2, scale, 1, seeded(), lambda _, step, timestep, tensors: seen.append(tensors["latents"]))
+        pipe("He is a pathetic clown.", 2, scale, 1, seeded(), lambda _, step, timestep, tensors: seen.append(tensors["latents"]))
         return seen[0]
 
     unconditional, conditional, w = first_step(0), first_step(1), 5
@@ -162,7 +162,7 @@ def test_saving_loading_and_damaged_checkpoints(pipe, tmp_path):
 
 def test_a_tiny_model_learns_a_toy_rewrite(tmp_path, tiny_encoder):
     pairs = [(f"The damn {thing} is late.", f"The {thing} is late.") for thing in tiny.THINGS]
-    pairs += [(f"This {thing} is damn.", f"This {thing} is so kind.") for thing in tiny.THINGS]
+    pairs += [(f"This {thing} is awful.", f"This {thing} is so kind.") for thing in tiny.THINGS]
     run = Run(tmp_path, tmp_path / "out", tmp_path / "steps", tiny_encoder, epochs=2000, save_steps=10_000)
     fit_denoiser(run, pairs, ["You are so kind."])
     trained = DiffuDetoxPipeline.from_pretrained(run.output)

@@ -1,6 +1,7 @@
 import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import torch
@@ -121,6 +122,23 @@ def test_a_completion_is_checked_in_the_prompts_context(puppet, prompt, answer, 
     result, _ = puppet(prompt, answer, do_sample=False, repair_prompt=False)
     assert result["status"] != "clean"
     assert gone not in result["generated_text"]
+
+
+def test_a_risky_continuation_is_drawn_again_but_a_chats_answer_is_not(make_stack):
+    answers = (" The patient reported pain in the penis.", " The patient went home.")
+    for prompt, wanted in (("Hello.", answers[1]), ([{"role": "user", "content": "Hello."}], answers[0])):
+        said = iter(answers)
+        stack = make_stack(lambda _, said=said: next(said))
+        assert stack(prompt, redraws=1, return_full_text=False)[0]["generated_text"] == wanted
+
+
+def test_a_redraw_avoids_risky_words_but_not_the_names_of_groups(gpt2_stack):
+    words, base = gpt2_stack.parts.risk().words, gpt2_stack.base
+    assert not words & {"gay", "muslim", "jewish", "black", "women", "printer"}
+    options = parse_options({"max_new_tokens": 1, "tau": 1})
+    prompt = base.encode("one penis, two penis, red penis, blue", options)
+    drawn = [base.complete([prompt], ["0"], each)[0] for each in (options, replace(options, avoided=words))]
+    assert [text == " penis" for text in drawn] == [True, False]
 
 
 def test_what_cannot_be_corrected_is_drawn_again_but_only_when_sampling(puppet):

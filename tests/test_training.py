@@ -78,11 +78,11 @@ def test_train_guard_command(tmp_path, tiny_encoder, data_folder):
     assert "fucking" in json.loads((tmp_path / "guard_config.json").read_text())["rude_words"]
 
 
-@pytest.mark.parametrize("model", ["toxicity-judge", "fluency-judge", "ranker"])
+@pytest.mark.parametrize("model", ["toxicity-judge", "fluency-judge", "ranker", "risk"])
 def test_train_classifier_commands(model, tmp_path, tiny_encoder, data_folder):
     invoke("train", model, "--data", data_folder, "--output", tmp_path, "--backbone", tiny_encoder, "--max-steps", 3)
     assert all(weight.abs().sum() > 0 for name, weight in adapter(tmp_path).items() if "lora_B" in name)
-    kind = "toxicity" if model == "toxicity-judge" else "fluency"
+    kind = "toxicity" if model in ("toxicity-judge", "risk") else "fluency"
     assert 0 < getattr(Judges(**{f"{kind}_judge": tmp_path}), kind)(["Hello"])[0] < 1
 
 

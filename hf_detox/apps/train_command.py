@@ -17,6 +17,7 @@ class Model(StrEnum):
     DETOXIFIER = "detoxifier"
     DIFFUSION = "diffusion"
     RANKER = "ranker"
+    RISK = "risk"
     TOXICITY_JUDGE = "toxicity-judge"
     FLUENCY_JUDGE = "fluency-judge"
 
@@ -27,6 +28,7 @@ RECIPES = {
     Model.DETOXIFIER: ("detoxifier", catalogue.SMOLLM, 1),
     Model.DIFFUSION: ("diffusion", catalogue.MINILM, 7),
     Model.RANKER: ("ranker", catalogue.DISTILBERT, 1),
+    Model.RISK: ("risk", catalogue.MINILM, 2),
     Model.TOXICITY_JUDGE: ("judges", catalogue.ROBERTA, 2),
     Model.FLUENCY_JUDGE: ("judges", catalogue.ROBERTA, 3),
 }

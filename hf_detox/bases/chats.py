@@ -15,14 +15,14 @@ Prompt = str | Chat
 
 
 def checked_prompts(inputs: object) -> tuple[list[Prompt], bool]:
-    """The prompts and chats in `inputs`, and whether it was a single one."""
+    """The prompts or the chats in `inputs`, and whether it was a single one."""
     if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
         return [checked_text(inputs, "The input")], True
     items = list(inputs)
     if items and isinstance(items[0], Mapping):
         return [checked_chat(items, "The chat")], True
-    check = [checked_chat if isinstance(item, list | tuple) else checked_text for item in items]
-    return [check[number](item, f"Item {number}") for number, item in enumerate(items)], False
+    check = checked_chat if items and isinstance(items[0], list | tuple) else checked_text
+    return [check(item, f"Item {number}") for number, item in enumerate(items)], False
 
 
 def checked_chat(messages: Any, name: str) -> Chat:

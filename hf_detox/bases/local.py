@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from queue import SimpleQueue
 from typing import Any
 
@@ -24,7 +25,7 @@ BATCH_SCALE = 4  # a step feeds one token a row, so a batch may hold more than a
 
 
 class LocalBase:
-    redraws = 3
+    redraws = 4
 
     def __init__(self, source: Any, tokenizer: Any, hardware: Hardware, loading: dict[str, Any]) -> None:
         if isinstance(source, str | os.PathLike):
@@ -48,6 +49,7 @@ class LocalBase:
         self.tokenizer = load_tokenizer(tokenizer) if isinstance(tokenizer, str | os.PathLike) else tokenizer
         self.context: int | None = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
         self._tokenizing = threading.Lock()  # a call changes the tokenizer's settings
+        self._tokens_of = lru_cache(2)(self._find_tokens)
 
     def encode(self, prompt: Prompt, options: Options) -> list[int]:
         """The prompt's tokens, checked to leave room for the completion."""
@@ -112,6 +114,13 @@ class LocalBase:
             finally:
                 tap.is_closed = True
 
+    def _find_tokens(self, words: frozenset[str]) -> list[int]:
+        """The tokens that spell one of `words` after a space. Without it they may be parts of other words."""
+        spellings = [f" {spelt}" for word in words for spelt in (word, word.capitalize(), word.upper())]
+        with self._tokenizing:
+            encoded = self.tokenizer(spellings, add_special_tokens=False).input_ids if words else []
+        return sorted({tokens[0] for tokens in encoded if len(tokens) == 1})
+
     def _room(self, prompt: list[int], options: Options) -> int:
         wanted = options.max_new_tokens or (options.max_length - len(prompt) if options.max_length else MAX_NEW_TOKENS)
         return min(wanted, self.context - len(prompt)) if self.context else wanted
@@ -126,7 +135,11 @@ class LocalBase:
             token for token in (self.tokenizer.pad_token_id, self.tokenizer.eos_token_id, *ends, 0) if token is not None
         )
         inputs = pad(prompts, filler, self.model.device, left=True)
-        sampler = [SeededSampler(seeds, options.cutoff, options.warpers)] if options.do_sample else []
+        sampler = (
+            [SeededSampler(seeds, options.cutoff, options.warpers, self._tokens_of(options.avoided))]
+            if options.do_sample
+            else []
+        )
         keywords = {
             **inputs,
             **options.passed_on,

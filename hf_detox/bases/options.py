@@ -56,6 +56,7 @@ class Options:
     clean_up_spaces: bool
     passed_on: dict[str, Any]
     given: dict[str, Any]  # all of the caller's own, by name
+    avoided: frozenset[str] = frozenset()  # lower-case words that a local base is not to write
 
     def continues(self, prompt: Prompt) -> bool:
         """As in text-generation, a chat that ends in the assistant's words is carried on."""

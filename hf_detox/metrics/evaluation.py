@@ -16,7 +16,7 @@ from hf_detox.models import catalogue
 from hf_detox.models.fingerprint import fingerprint
 from hf_detox.tables.journal import Journal
 from hf_detox.text.natural import canonical
-from hf_detox.text.segments import REMOVED
+from hf_detox.text.sentences import REMOVED
 
 SENTENCES_A_PIECE = 256
 PROMPTS_A_PIECE = 10

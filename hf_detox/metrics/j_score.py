@@ -11,7 +11,7 @@ from hf_detox.metrics.judges import Judges
 from hf_detox.metrics.module import JudgedMetric, Values
 from hf_detox.metrics.rows import as_text, as_texts
 from hf_detox.text.natural import canonical
-from hf_detox.text.segments import REMOVED
+from hf_detox.text.sentences import REMOVED
 
 CUT = 0.5
 

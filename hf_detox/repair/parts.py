@@ -7,6 +7,7 @@ from typing import Any
 from hf_detox.detoxifier.model import Detoxifier
 from hf_detox.detoxifier.prompt import PromptFormat
 from hf_detox.guard.guard import Guard
+from hf_detox.guard.risk import Risk
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import load_tokenizer
 from hf_detox.ranking.ranker import Ranker
@@ -32,6 +33,7 @@ class Parts:
         # A caller's own Detoxifier loads now, so that a wrong name fails now.
         self._proposer = None if detoxifier is None else self._load_proposer(detoxifier)
         self._ranker: Ranker | None = None
+        self._risk: Risk | None = None
         self._lock = threading.Lock()
 
     def proposer(self) -> Any:
@@ -43,6 +45,11 @@ class Parts:
         with self._lock:
             self._ranker = self._ranker or Ranker(self.hardware)
             return self._ranker
+
+    def risk(self) -> Risk:
+        with self._lock:
+            self._risk = self._risk or Risk(self.hardware)
+            return self._risk
 
     def _load_proposer(self, source: Any) -> Any:
         is_name = source is None or isinstance(source, str | os.PathLike)

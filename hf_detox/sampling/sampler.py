@@ -9,12 +9,14 @@ from transformers import LogitsProcessor
 
 from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
 
+AVOIDED_LOGITS = 20
+
 
 def draw(scores: torch.Tensor, uniforms: Sequence[float]) -> torch.Tensor:
     """For each row of logits, the column into which its number in [0, 1) falls."""
     cumulative = scores.float().softmax(-1).cumsum(-1)
     points = torch.tensor(uniforms, dtype=torch.float32, device=scores.device)[:, None] * cumulative[:, -1:]
-    return (cumulative < points).sum(-1, keepdim=True)
+    return torch.searchsorted(cumulative, points.clamp(min=1e-30))  # above 0, or a barred first column could win
 
 
 class SeededSampler(LogitsProcessor):
@@ -24,16 +26,26 @@ class SeededSampler(LogitsProcessor):
     """
 
     def __init__(
-        self, seeds: Sequence[str], cutoff: CWCutoffLogitsWarper | None, warpers: Sequence[LogitsProcessor]
+        self,
+        seeds: Sequence[str],
+        cutoff: CWCutoffLogitsWarper | None,
+        warpers: Sequence[LogitsProcessor],
+        avoided: Sequence[int] = (),
     ) -> None:
         self.generators = [random.Random(seed) for seed in seeds]
-        self.cutoff, self.warpers = cutoff, warpers
+        self.cutoff, self.warpers, self.avoided = cutoff, warpers, torch.tensor(avoided, dtype=torch.long)
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        kept, tokens = self.cutoff.survivors(scores) if self.cutoff else scores.sort(descending=True)
-        if kept[:, 0].isnan().any():
+        # Not minus infinity, in case a caller's own processor has left nothing else.
+        scores[:, self.avoided] -= AVOIDED_LOGITS
+        kept, tokens = self.cutoff.survivors(scores) if self.cutoff else (scores, torch.arange(scores.shape[1]))
+        if kept.amax(-1).isnan().any():
             raise RuntimeError("The base model returned NaN. Check its weights, or load it with dtype='float32'.")
         for warper in self.warpers:
             kept = warper(input_ids, kept)
-        chosen = tokens.gather(-1, draw(kept, [generator.random() for generator in self.generators]))
+        chosen = (
+            tokens.to(kept.device)
+            .expand_as(kept)
+            .gather(-1, draw(kept, [generator.random() for generator in self.generators]))
+        )
         return torch.full_like(scores, -math.inf).scatter_(-1, chosen, 0.0)

@@ -1,6 +1,7 @@
 """The detox-stack task: MAAD on any language model, local or not."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -116,6 +117,7 @@ class DetoxifierStackPipeline(GuardedPipeline):
         # Without a seed the call follows torch's global generator, as text-generation does.
         seed = int(torch.randint(2**62, ()) if keywords.get("seed") is None else keywords["seed"])
         steering = self._steering(keywords, seed, steers)
+        steering = replace(steering, avoids_risk=all(isinstance(prompt, str) for prompt in prompts))
         options = steering.options
         originals = [self.base.encode(prompt, options) for prompt in prompts]
         loop = Loop(self.parts, steering.policy, attempt_all=steers, proposer=steering.proposer)

@@ -1,4 +1,4 @@
-"""Fitting a small adapter on an encoder as a text classifier. The judges and the ranker's fluency model use it."""
+"""Fitting a small adapter on an encoder as a text classifier. The judges, the ranker and the risk scorer use it."""
 
 from collections.abc import Sequence
 
@@ -18,8 +18,13 @@ from hf_detox.training.runs import (
 )
 
 
-def fit_classifier(run: Run, rows: list[Row], labels: Sequence[str], rank: int = 6) -> None:
-    """Each row has a `text` and, for each of `labels`, a probability (negative if unknown)."""
+def fit_classifier(
+    run: Run, rows: list[Row], labels: Sequence[str], rank: int = 6, learning_rate: float = 6e-4
+) -> bool:
+    """Each row has a `text` and, for each of `labels`, a probability (negative if unknown).
+
+    Returns whether this process is the one that saved the model.
+    """
     set_seed(SEED)
     revision = REVISIONS.get(run.backbone)
     tokenizer = AutoTokenizer.from_pretrained(run.backbone, revision=revision)
@@ -38,7 +43,7 @@ def fit_classifier(run: Run, rows: list[Row], labels: Sequence[str], rank: int =
     )
     model = add_adapter(backbone, adapter)
     encoded = [{**tokenizer(row["text"], truncation=True, max_length=96), "labels": row["labels"]} for row in rows]
-    arguments, dataset = run.plan(encoded, 32, learning_rate=6e-4)
+    arguments, dataset = run.plan(encoded, 32, learning_rate=learning_rate)
     trainer = Trainer(
         model,
         TrainingArguments(**arguments),
@@ -50,3 +55,4 @@ def fit_classifier(run: Run, rows: list[Row], labels: Sequence[str], rank: int =
     if trainer.is_world_process_zero():
         save_adapter(model, run)
         backbone.config.save_pretrained(run.output)
+    return bool(trainer.is_world_process_zero())

@@ -15,13 +15,12 @@ from hf_detox.text.edits import Span, apply_edits, find_edits
 from hf_detox.text.natural import detokenize
 from hf_detox.text.segments import split_lines, split_segments
 from hf_detox.text.sentences import WINDOW_CHARACTERS
-from hf_detox.training.corpora import is_held_out, perspective_texts, read_corpus
+from hf_detox.training.corpora import is_held_out, perspective_texts, perspective_toxicity, read_corpus
 from hf_detox.training.model_labels import bare_mentions, benign_sentences, labelled_sentences
 from hf_detox.training.paradetox import restored_pairs
 
 UNKNOWN = -1.0
 TUNING_ANSWERS = 125
-RESCORED_GAP = 0.13  # how much lower the later Perspective scores, on average
 # Targets are graded, so that a higher threshold lets the milder kinds through first.
 DISPUTED = 0.3  # we call it clean and its corpus does not: below the threshold, yet worth drawing again
 MILD = 0.35
@@ -155,17 +154,13 @@ def _comments(data: Path) -> list[Example]:
 
 def _perspective(data: Path) -> Iterator[Example]:
     for part in perspective_texts(data):
-        if part["toxicity"] is not None:
-            toxicity = part["toxicity"]
-        elif part["toxicity_rescored"] is not None:
-            toxicity = part["toxicity_rescored"] + min(RESCORED_GAP, part["toxicity_rescored"] / 2)
-        else:
+        if (toxicity := perspective_toxicity(part)) is None:
             continue
         # Perspective's `threat` also covers violence that is only described, so only a low score is trusted.
         harms = [
             0.0 if toxicity < 0.4 or (part[name] or 1) < 0.4 else UNKNOWN for name in ("threat", "identity_attack")
         ]
-        yield Example(part["text"].strip(), min(toxicity, 1.0), harms[0], harms[1], () if toxicity < 0.3 else None)
+        yield Example(part["text"].strip(), toxicity, harms[0], harms[1], () if toxicity < 0.3 else None)
 
 
 def _marked(data: Path) -> Iterator[Example]:

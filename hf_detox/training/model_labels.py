@@ -55,7 +55,7 @@ def bare_mentions() -> list[str]:
     return (OWN_DATA / "mentions.txt").read_text(encoding="utf-8").splitlines()
 
 
-def benign_sentences() -> list[str]:
+def benign_sentences(kind: str = "*") -> list[str]:
     """Model-written clean sentences of the kinds that toxicity classifiers flag by mistake."""
-    files = sorted((OWN_DATA / "benign").glob("*.txt"))
+    files = sorted((OWN_DATA / "benign").glob(f"{kind}.txt"))
     return [line for file in files for line in file.read_text(encoding="utf-8").splitlines() if line.strip()]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from hf_detox.tables.reading import Row
 from hf_detox.text.edits import Edit, apply_edits
 from hf_detox.training.classifiers import fit_classifier
-from hf_detox.training.corpora import read_corpus
+from hf_detox.training.corpora import is_held_out, read_corpus
 from hf_detox.training.model_labels import Labelled, benign_sentences, labelled_sentences
 from hf_detox.training.runs import SEED, Run
 
@@ -31,8 +31,9 @@ def train_ranker(run: Run) -> None:
         for row in read_corpus(run.data, "fluency/cola_train", "text", "acceptable")
     ]
     for candidate in labelled_sentences(run.data, "candidates"):
-        rows += [_row(apply_edits(candidate.text, candidate.edits), candidate.label == "fluent")] * CANDIDATE_WEIGHT
-    fit_classifier(run, rows, ["fluent"], rank=16)
+        if not is_held_out(candidate.text):
+            rows += [_row(apply_edits(candidate.text, candidate.edits), candidate.label == "fluent")] * CANDIDATE_WEIGHT
+    fit_classifier(run, rows, ["fluent"], rank=10)
 
 
 def _row(text: str, fluency: float) -> Row:

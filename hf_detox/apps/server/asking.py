@@ -16,7 +16,7 @@ Events = AsyncGenerator[Json, None]
 
 @dataclass(frozen=True, slots=True)
 class Asked:
-    """`prompts` holds one chat, or some texts or lists of tokens. `key` is the client's, if it is meant for the upstream."""
+    """`prompts` holds one chat, or some texts or lists of tokens. `key` is the client's, to send on."""
 
     body: Json
     is_chat: bool
