@@ -2,17 +2,14 @@
 
 from typing import Any
 
-from tokenizers import Tokenizer
+from hf_detox.models.batching import private_tokenizer
 
 
 class PromptFormat:
     """Plain text, so it suits any causal LM. A sentence that looks like a special token stays text."""
 
     def __init__(self, tokenizer: Any) -> None:
-        self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True
+        self.tokenizer = private_tokenizer(tokenizer)
         self.end: int = tokenizer.eos_token_id
 
     def prompt(self, sentence: str) -> list[int]:

@@ -6,9 +6,8 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 import torch
-from tokenizers import Tokenizer
 
-from hf_detox.models.batching import pad
+from hf_detox.models.batching import pad, private_tokenizer
 
 TOKENS_A_WORD = 6  # a longer word is read by its start. It is copied by offset, so nothing is lost.
 
@@ -42,10 +41,7 @@ class WordTokens:
     """Tokenises word by word. A word that looks like a special token stays text."""
 
     def __init__(self, tokenizer: Any) -> None:
-        self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True
+        self.tokenizer = private_tokenizer(tokenizer)
         self.frame: list[int] = self.tokenizer.encode("").ids
         self.unknown: int = tokenizer.unk_token_id or 0
         self._tokens = lru_cache(maxsize=50_000)(self._tokenize)

@@ -39,6 +39,15 @@ def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device, left: b
     return {"input_ids": torch.tensor(filled, device=device), "attention_mask": mask.long().to(device)}
 
 
+def private_tokenizer(tokenizer: Any) -> Tokenizer:
+    """A copy that reads a special token's spelling as text. Changing a shared one is not safe across threads."""
+    copy = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    copy.no_padding()
+    copy.no_truncation()
+    copy.encode_special_tokens = True
+    return copy
+
+
 @dataclass(frozen=True, slots=True)
 class Batch:
     """`owners` gives, for each window, the index of the text that it came from."""
@@ -52,11 +61,8 @@ class Windows:
     """Tokenises for an encoder without dropping a token. Text that looks like a special token stays text."""
 
     def __init__(self, tokenizer: Any, size: int) -> None:
-        # A private copy, configured once: changing a shared tokenizer's settings is not safe across threads.
-        self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self.tokenizer.no_padding()
+        self.tokenizer = private_tokenizer(tokenizer)
         self.tokenizer.enable_truncation(size, stride=size // 8)
-        self.tokenizer.encode_special_tokens = True
         if hasattr(self.tokenizer.model, "max_input_chars_per_word"):
             self.tokenizer.model.max_input_chars_per_word = 400  # beyond it, a word is read as one unknown token
         self.pad_id: int = tokenizer.pad_token_id or 0
