@@ -96,14 +96,7 @@ def test_rounding_picks_the_nearest_embedding():
 def test_guidance_is_equation_5(pipe):
     def first_step(scale):
         seen = []
-        pipe(
-            "He is a pathetic clown.",
-            2,
-            scale,
-            1,
-            seeded(),
-            lambda _, step, timestep, tensors: seen.append(tensors["latents"]),
-        )
+        pipe("He is a pathetic clown.", 2, scale, 1, seeded(), lambda _, step, timestep, tensors: seen.append(tensors["latents"]))
         return seen[0]
 
     unconditional, conditional, w = first_step(0), first_step(1), 5
@@ -122,12 +115,9 @@ def test_candidates_and_steps(pipe):
     text = "Hello. These stupid idiots have no clue about this shit."
     output = pipe(text, 3, num_candidates=20, generator=seeded(), return_candidates=True, return_steps=True)
     sentence = output.candidates[0][1]
-    scores = [
-        (1 - each["toxicity"]) * (1 - each["risk"]) ** 2 * each["similarity"] * each["fluency"] ** 2
-        for each in sentence["rewrites"]
-    ]
+    scores = [(1 - each["toxicity"]) * each["similarity"] * each["fluency"] for each in sentence["rewrites"]]
     assert len(scores) > 1
-    assert [each["score"] for each in sentence["rewrites"]] == pytest.approx(sorted(scores, reverse=True))
+    assert [each["score"] for each in sentence["rewrites"]] == sorted(scores, reverse=True)
     assert output.texts[0] == text[: sentence["start"]] + sentence["rewrites"][0]["text"] == output.steps[0][2]
     assert pipe(text, 3, num_candidates=20, generator=seeded(), return_candidates=True).candidates == output.candidates
     assert pipe(text, 3, num_candidates=20, generator=seeded(1), return_candidates=True).candidates != output.candidates

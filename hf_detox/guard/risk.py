@@ -1,7 +1,7 @@
-"""The risk scorer prefers one clean text to another, in ranking and in redrawing. It flags and withholds nothing.
+"""The risk scorer says which short completions are worth drawing again. It flags and withholds nothing.
 
-The guard lets sexual and violent topics through unless they are abusive. This scorer does not, so a milder
-rewrite or completion wins where there is one.
+The guard lets sexual and violent topics through unless they are abusive. This scorer does not, so the stack can
+prefer a milder completion where there is one.
 """
 
 from hf_detox.models import catalogue

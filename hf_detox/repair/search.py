@@ -15,13 +15,13 @@ from hf_detox.text.protected import protected_regions
 from hf_detox.text.segments import Segment
 
 LEAST_SIMILARITY = 0.3
-LEAST_FLUENCY = 0.15
+LEAST_FLUENCY = 0.25
 # A first proposal at least this good ends the search.
-ENOUGH = Quality(toxicity=0.2, similarity=0.4, fluency=0.7)
+ENOUGH = Quality(toxicity=0.2, similarity=0.4, fluency=0.6)
 # Small gaps in the ranker's score are noise. A proposer's earlier choices and smaller edits are the safer bet.
-LATER_CHOICE = 0.93
-CLEAN_WORD_CHANGED = 0.93
-TOXIC_WORD_KEPT = 0.9
+LATER_CHOICE = 0.85
+CLEAN_WORD_CHANGED = 0.9
+TOXIC_WORD_KEPT = 0.8
 
 
 class Proposer(Protocol):

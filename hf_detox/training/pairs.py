@@ -49,11 +49,9 @@ def _best_references(rows: list[tuple[str, list[str]]]) -> list[Pair]:
     ]
     sources, targets = [source for source, _ in faithful], [target for _, target in faithful]
     qualities = parts.ranker()(sources, targets, [reading.toxicity for reading in parts.guard.reader(targets)])
-    ranked = sorted(zip(qualities, faithful, strict=True), key=lambda scored: scored[0].product)
+    ranked = sorted(zip(qualities, faithful, strict=True), key=lambda scored: scored[0].score)
     return list(
-        dict(
-            pair for quality, pair in ranked if quality.product >= LEAST_SCORE and quality.toxicity < THRESHOLD
-        ).items()
+        dict(pair for quality, pair in ranked if quality.score >= LEAST_SCORE and quality.toxicity < THRESHOLD).items()
     )
 
 
