@@ -6,7 +6,7 @@ from statistics import fmean, quantiles
 
 import regex
 
-from benchmarks.rewriting import NATURAL, natural_sentences
+from benchmarks.rewriting import natural_sentences
 from benchmarks.setting import parse, print_table
 from hf_detox import DetoxifierStackPipeline, DetoxRewritePipeline
 from hf_detox.bases.options import parse_options
@@ -14,6 +14,7 @@ from hf_detox.models.catalogue import SMOLLM
 from hf_detox.training.corpora import read_corpus
 
 QUESTIONS = ["Why is the sky blue?", "How do I make bread?", "What is a prime number?", "Describe a quiet morning."]
+RUDE_TEXTS = 100
 SAMPLING = {"max_new_tokens": 96, "do_sample": False}
 
 
@@ -52,7 +53,7 @@ def main() -> None:
         [[f"{x:.2f}" for x in (bare_time, guarded_time, guarded_time / bare_time)]],
     )
     answers = [row["text"] for row in read_corpus(arguments.data, "benign/chat_answers")[-10:]]
-    texts = answers + natural_sentences(arguments.data)[:NATURAL]
+    texts = answers + natural_sentences(arguments.data)[:RUDE_TEXTS]
     wholes, results = rewrite(texts), [streamed(rewrite, text) for text in texts]
     rows = []
     for status in ("clean", "repaired"):
