@@ -96,7 +96,14 @@ def test_rounding_picks_the_nearest_embedding():
 def test_guidance_is_equation_5(pipe):
     def first_step(scale):
         seen = []
-        pipe("He is a pathetic clown.", 2, scale, 1, seeded(), lambda _, step, timestep, tensors: seen.append(tensors["latents"]))
+        pipe(
+            "He is a pathetic clown.",
+            2,
+            scale,
+            1,
+            seeded(),
+            lambda _, step, timestep, tensors: seen.append(tensors["latents"]),
+        )
         return seen[0]
 
     unconditional, conditional, w = first_step(0), first_step(1), 5
