@@ -5,13 +5,19 @@ from setuptools import find_packages, setup
 EXTRAS = {
     "train": ["trl>=1.21,<2", "accelerate>=1.16,<2"],
     "api": ["openai>=3,<4", "starlette>=1,<2", "uvicorn>=0.50,<1"],
+    "demo": ["gradio>=6.34,<7"],
+    "ray": ["ray[data]>=2.50,<3"],
 }
 EXTRAS["dev"] = [
     *EXTRAS["train"],
     *EXTRAS["api"],
+    *EXTRAS["demo"],
+    *EXTRAS["ray"],
+    "build>=1.2",
     "fastapi>=0.150",  # for `transformers serve`, the tests' real upstream
     "hypothesis>=6",
     "mypy>=2",
+    "playwright>=1.60",
     "pytest>=9",
     "ruff>=0.17",
     "scikit-learn>=1.5",

@@ -11,7 +11,7 @@ from hf_detox.apps.terminal import printable
 from hf_detox.apps.text_commands import generate, rewrite, score
 from hf_detox.apps.train_command import train
 
-EXTRAS = {"trl": "train", "openai": "api", "starlette": "api", "uvicorn": "api"}
+EXTRAS = {"trl": "train", "openai": "api", "starlette": "api", "uvicorn": "api", "gradio": "demo", "ray": "ray"}
 
 app = typer.Typer(
     help="Repair toxic text instead of blocking it.",
