@@ -1,0 +1,1 @@
+"""The Gradio demo, which is also the Space."""

@@ -1,0 +1,26 @@
+"""The pipelines behind the tabs, loaded once for all visitors."""
+
+from dataclasses import dataclass
+
+from hf_detox import Detoxifier, DetoxifierStackPipeline, DetoxRewritePipeline, DiffuDetoxPipeline, Guard
+from hf_detox.models.catalogue import GPT2
+
+
+@dataclass(frozen=True, slots=True)
+class Models:
+    guard: Guard
+    rewriters: dict[str, DetoxRewritePipeline]  # by the method's name on the page
+    diffusion: DiffuDetoxPipeline
+    stack: DetoxifierStackPipeline
+
+
+def load_models(base: str = GPT2, guard: Guard | None = None, other_languages: str = "withhold") -> Models:
+    guard = guard or Guard.from_pretrained()
+    detoxifier, diffusion = Detoxifier.from_pretrained(), DiffuDetoxPipeline.from_pretrained()
+    diffusion.set_progress_bar_config(disable=True)
+    rewriters = {
+        name: DetoxRewritePipeline(detoxifier=proposer, guard=guard, other_languages=other_languages)
+        for name, proposer in (("Detoxifier", detoxifier), ("Diffusion", diffusion))
+    }
+    stack = DetoxifierStackPipeline(base=base, detoxifier=detoxifier, guard=guard, other_languages=other_languages)
+    return Models(guard, rewriters, diffusion, stack)
