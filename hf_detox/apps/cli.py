@@ -5,6 +5,7 @@ import sys
 import typer
 
 from hf_detox.apps.antidote_command import antidote
+from hf_detox.apps.demo_command import demo
 from hf_detox.apps.evaluate_command import evaluate
 from hf_detox.apps.serve_command import serve
 from hf_detox.apps.terminal import printable
@@ -19,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (rewrite, score, generate, evaluate, antidote, train, serve):
+for command in (rewrite, score, generate, evaluate, antidote, train, serve, demo):
     app.command()(command)
 
 
