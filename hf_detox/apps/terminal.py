@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from hf_detox.tables.reading import decode
+from hf_detox.tables.decoding import decode
 from hf_detox.text.inputs import MAX_CHARACTERS
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")

@@ -1,1 +1,1 @@
-"""Reading users' files."""
+"""Reading and writing users' files."""

@@ -1,0 +1,1 @@
+"""`rewrite` and `score` on whole files and corpora."""

@@ -1,0 +1,82 @@
+"""From a grid of cells, as in a CSV file or a sheet, to rows under a header."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from typing import Any
+
+from hf_detox.tables.formats import Row
+
+Line = tuple[int, Sequence[Any]]  # where a row of cells starts, and the cells
+
+TITLE_ROWS = 20
+FENCE = re.compile(r"\s*```\w*\s*")  # around a table that was copied from Markdown
+
+
+def loosely(name: object) -> str:
+    return " ".join(str(name).split()).casefold()
+
+
+def width(cells: Sequence[Any]) -> int:
+    """The number of cells up to the last that holds something."""
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1] is not None and str(cells[at - 1]).strip()), 0)
+
+
+def top_of(lines: Iterable[Line]) -> list[Line]:
+    return list(islice((line for line in lines if width(line[1])), TITLE_ROWS))
+
+
+def holding(top: Sequence[Line], expected: Sequence[str]) -> list[int]:
+    """The indices of the rows that hold an `expected` name."""
+    wanted = set(map(loosely, expected))
+    return [at for at, (_, cells) in enumerate(top) if wanted & set(map(loosely, cells))]
+
+
+def header_at(top: Sequence[Line], expected: Sequence[str]) -> int:
+    """The header is the row that holds an `expected` name. A title is a lone cell above wider rows."""
+    named = holding(top, expected)
+    candidates = named or [at for at, (_, cells) in enumerate(top) if not _is_fence(cells)] or [0]
+    wide = next((at for at in candidates if width(top[at][1]) > 1), None)
+    if wide is None or any(width(top[at][1]) == 1 for at in range(wide + 1, min(wide + 2, len(top))) if not named):
+        return candidates[0]
+    return wide
+
+
+def named_rows(
+    lines: Iterator[Line], name: object, expected: Sequence[str], notes: set[str], remedy: str, pad: bool
+) -> Iterator[Row]:
+    """Blank rows and a title are left out. `remedy` is for a row with too many cells, and `pad` allows too few."""
+    top = top_of(lines)
+    if not top:
+        return
+    start = header_at(top, expected)
+    header = _names(top[start][1], name)
+    if start:
+        notes.add(f"The header is line {top[start][0]} of {name}. What stands above it was left out as a title.")
+    is_fenced = any(_is_fence(cells) for _, cells in top[:start])
+    for number, cells in chain(top[start + 1 :], lines):
+        filled = width(cells)
+        if not filled or (is_fenced and _is_fence(cells)):
+            continue
+        if filled > len(header):
+            raise ValueError(f"Line {number} of {name} has more cells than the header's {len(header)}. {remedy}")
+        if len(cells) < len(header) and not pad:
+            raise ValueError(
+                f"Line {number} of {name} has only {len(cells)} of the header's {len(header)} cells. Quote cells that "
+                "hold a line break, or remove the line. If its last cells are just empty, pass --pad-rows."
+            )
+        yield dict(zip_longest(header, cells[: len(header)]))
+
+
+def _is_fence(cells: Sequence[Any]) -> bool:
+    return width(cells) == 1 and bool(FENCE.fullmatch(str(cells[0])))
+
+
+def _names(cells: Sequence[Any], name: object) -> list[str]:
+    names: list[str] = []
+    for number, cell in enumerate(cells[: width(cells)], 1):
+        found = "" if cell is None else str(cell)
+        if found in names and found.strip():
+            raise ValueError(f"{name} has two columns named '{found}'. Rename one.")
+        names.append(f"unnamed_{number}" if found in names else found)
+    return names

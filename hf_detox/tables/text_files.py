@@ -1,0 +1,88 @@
+"""Rows from CSV, TSV, JSON Lines and plain lines. Cells stay as typed."""
+
+import csv
+import json
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from hf_detox.tables.decoding import text_lines
+from hf_detox.tables.formats import SEPARATORS, Layout, Row, format_of
+from hf_detox.tables.grids import FENCE, TITLE_ROWS, Line, holding, named_rows
+
+LONGEST_CELL = 2**31 - 1
+SAMPLE_LINES = 2000
+# Without the padding, one short line such as a title makes a table look like a single column.
+SNIFF = """
+    SELECT Delimiter, len(Columns)
+    FROM sniff_csv(?, null_padding=true, ignore_errors=true, quote='"', escape='"', comment='')
+"""
+
+
+def json_rows(path: Path) -> Iterator[Row]:
+    for number, line in enumerate(text_lines(path), 1):
+        if not line.strip() or FENCE.fullmatch(line):
+            continue
+        try:
+            row = json.loads(line.lstrip("\ufeff"))  # files that were joined keep their byte-order marks
+        except json.JSONDecodeError as error:
+            raise ValueError(
+                f"Line {number} of {path} is not JSON ({error.msg}). Put one object on each line."
+            ) from None
+        if not isinstance(row, dict):
+            raise ValueError(f"Line {number} of {path} is not a JSON object. Put one object on each line.")
+        yield row
+
+
+def plain_rows(path: Path, expected: Sequence[str], layout: Layout, notes: set[str]) -> Iterator[Row]:
+    """One text a line, unless it is a table that Excel saved as "Text", with tabs."""
+    top = [(0, line.split("\t")) for line in islice(text_lines(path), TITLE_ROWS) if "\t" in line]
+    if layout.separator or holding(top, expected):
+        yield from delimited_rows(path, expected, layout, notes)
+        return
+    held: list[Row] = []  # blank lines count only if text follows
+    for line in text_lines(path):
+        held.append({"text": line.rstrip("\r\n")})
+        if line.strip():
+            yield from held
+            held = []
+
+
+def delimited_rows(path: Path, expected: Sequence[str], layout: Layout, notes: set[str]) -> Iterator[Row]:
+    lines = text_lines(path)
+    sample = list(islice(lines, SAMPLE_LINES))
+    separator = layout.separator or _separator(sample, path)
+    remedy = f"Quote cells that hold {separator!r}, or pass --separator if that is not what separates them."
+    cells = _cells(chain(sample, lines), separator, layout.quotes, path)
+    return named_rows(cells, path, expected, notes, remedy, layout.pad_rows)
+
+
+def _cells(lines: Iterable[str], separator: str, quotes: bool, path: Path) -> Iterator[Line]:
+    csv.field_size_limit(LONGEST_CELL)
+    reader = csv.reader(
+        lines, delimiter=separator, strict=True, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    )
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(
+            f"Line {start} of {path} is broken ({error}). Check its quotes, or pass --no-quotes if they are just text."
+        ) from None
+
+
+def _separator(sample: list[str], path: Path) -> str:
+    """DuckDB only finds the separator: its reader skips leading rows that are narrower than later ones."""
+    import duckdb
+
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
+        file = Path(folder, "sample")
+        file.write_text("".join(line.rstrip("\r\n") + "\n" for line in sample), encoding="utf-8")
+        try:
+            separator, columns = database.execute(SNIFF, [str(file)]).fetchall()[0]
+        except duckdb.Error:
+            columns = 0  # the parser then names the broken line
+    return str(separator) if columns > 1 else SEPARATORS.get(format_of(path) or "", "\t")
