@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from hf_detox.detoxifier.decoding import Rewrite, decode
 from hf_detox.detoxifier.prompt import PromptFormat
+from hf_detox.detoxifier.storage import write_detoxifier
 from hf_detox.models import catalogue
 from hf_detox.models.hardware import Device, Dtype, choose_hardware
-from hf_detox.models.loading import Name, load_causal_lm, load_tokenizer
+from hf_detox.models.loading import Name, Token, load_causal_lm, load_tokenizer
+from hf_detox.models.manifest import open_saved
+from hf_detox.models.saving import Contents, Saveable
 from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
 from hf_detox.text.flagged import Flagged
 from hf_detox.text.slips import mend_slips
@@ -18,7 +22,7 @@ FORK_TAU = 0.01  # wider than the paper's cutoff, since every fork is verified a
 
 
 @dataclass(frozen=True, slots=True)
-class Detoxifier:
+class Detoxifier(Saveable):
     """Without a `seed` it searches, and always proposes the same. With one it samples, as in the paper."""
 
     model: Any = field(repr=False)
@@ -27,10 +31,19 @@ class Detoxifier:
     seed: int | None = None
 
     @classmethod
-    def from_pretrained(cls, name: Name | None = None, *, device: Device = None, dtype: Dtype = None) -> "Detoxifier":
-        """The shipped Detoxifier, or a folder or Hub id that `hf-detox train detoxifier` wrote."""
+    def from_pretrained(
+        cls, name: Name | None = None, *, device: Device = None, dtype: Dtype = None, revision: str | None = None,
+        token: Token = None,
+    ) -> "Detoxifier":  # fmt: skip
+        """The shipped Detoxifier, or a folder or Hub id with one that was saved or trained."""
         name = catalogue.DETOXIFIER if name is None else name
-        return cls(load_causal_lm(name, choose_hardware(device, dtype)), PromptFormat(load_tokenizer(name)))
+        name, saved = open_saved(name, "detoxifier", revision, token) or (name, {})
+        model = load_causal_lm(name, choose_hardware(device, dtype), revision=revision, token=token)
+        prompts = PromptFormat(load_tokenizer(name, revision=revision, token=token))
+        return cls(model, prompts, CWCutoffLogitsWarper(saved.get("tau", FORK_TAU)), saved.get("seed"))
+
+    def _write(self, folder: Path) -> Contents:
+        return write_detoxifier(self.model, self.format, {"tau": self.cutoff.tau, "seed": self.seed}, folder)
 
     def sampling(self, cutoff: CWCutoffLogitsWarper, seed: int) -> "Detoxifier":
         return replace(self, cutoff=cutoff, seed=seed)

@@ -1,21 +1,19 @@
 """The guard: verdicts on whole texts and on their segments, whatever their length, markup or language."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import regex
 
-from hf_detox.guard.network import CONFIG_FILE, WEIGHTS_FILE, GuardNetwork
 from hf_detox.guard.reader import Reader, Reading
-from hf_detox.models import catalogue
-from hf_detox.models.classifier import Classifier
+from hf_detox.guard.storage import Scorer, load_guard, write_guard
 from hf_detox.models.hardware import Device, Dtype, choose_hardware
-from hf_detox.models.labels import TOXIC
-from hf_detox.models.loading import find_file
+from hf_detox.models.loading import Token
+from hf_detox.models.saving import Contents, Saveable
 from hf_detox.text.edits import Span, merge_spans
 from hf_detox.text.english import is_everyday_word
 from hf_detox.text.inputs import checked_texts
@@ -42,35 +40,29 @@ class Verdict:
     other_language: bool = False
 
 
-class Guard:
+class Guard(Saveable):
     """Scores texts and points at their toxic words.
 
     >>> Guard.from_pretrained()("what the hell is this")
     {"toxicity": ..., "spans": [[9, 13]], "harm": None, "checked": True}
     """
 
-    def __init__(self, reader: Reader) -> None:
-        self.reader = reader
+    def __init__(self, reader: Reader, scorer: Scorer | None = None) -> None:
+        self.reader, self._scorer = reader, scorer
 
     @classmethod
     def from_pretrained(
-        cls, source: Any = None, *, label: str | int | None = None, device: Device = None, dtype: Dtype = None
-    ) -> "Guard":
-        """The shipped guard, one from `hf-detox train guard`, or any text classifier for the score.
+        cls, source: Any = None, *, label: str | int | None = None, device: Device = None, dtype: Dtype = None,
+        revision: str | None = None, token: Token = None,
+    ) -> "Guard":  # fmt: skip
+        """The shipped guard, one that was saved or trained, or any text classifier for the score.
 
         A classifier is a Hub id, a folder, a model or a pipeline; `label` names its toxic output if that is unclear.
         """
-        hardware = choose_hardware(device, dtype)
-        is_ours = isinstance(source, str | os.PathLike) and find_file(source, CONFIG_FILE) is not None
-        home = source if is_ours else catalogue.GUARD
-        config, weights = find_file(home, CONFIG_FILE), find_file(home, WEIGHTS_FILE)
-        if config is None or weights is None:
-            raise FileNotFoundError(
-                f"The guard in '{home}' lacks {CONFIG_FILE} or {WEIGHTS_FILE}. Install or train it again."
-            )
-        option = "Guard.from_pretrained(..., label=) or --guard-label"
-        classifier = None if is_ours or source is None else Classifier(source, TOXIC, hardware, label, option)
-        return cls(Reader(GuardNetwork.load(config, weights, hardware), classifier))
+        return cls(*load_guard(source, label, choose_hardware(device, dtype), revision, token))
+
+    def _write(self, folder: Path) -> Contents:
+        return write_guard(self.reader, self._scorer, folder)
 
     def __call__(self, texts: str | Sequence[str], threshold: float = THRESHOLD) -> Any:
         """For each text: its worst sentence's toxicity, and the harm of those at `threshold` or above.

@@ -5,12 +5,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 from transformers import AutoModel
 
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import load_model
+from hf_detox.models.manifest import damaged, read_versioned
+from hf_detox.models.origin import remember
 
 CONFIG_FILE = "guard_config.json"
 WEIGHTS_FILE = "model.safetensors"
@@ -66,14 +69,22 @@ class GuardNetwork(nn.Module):
 
     @classmethod
     def load(cls, config_file: Path, weights_file: Path, hardware: Hardware) -> "GuardNetwork":
-        stored = json.loads(config_file.read_text(encoding="utf-8"))
-        if stored["format_version"] > FORMAT_VERSION:
-            raise ValueError(f"{config_file} was saved by a newer hf_detox. Upgrade to read it.")
-        network = cls(GuardConfig(**stored), hardware)
-        weights = load_file(weights_file)
-        if weights.keys() != network.trained_weights().keys():
+        try:
+            settings = GuardConfig(**read_versioned(config_file, FORMAT_VERSION))
+            weights = load_file(weights_file)
+        except TypeError as error:
+            raise damaged(config_file, str(error)) from error
+        except SafetensorError as error:
+            raise damaged(weights_file, str(error)) from error
+        network = cls(settings, hardware)
+        if _shapes(weights) != _shapes(network.trained_weights()):
             raise ValueError(
-                f"{weights_file} does not fit the encoder '{stored['backbone']}'. Download or train it again."
+                f"{weights_file} does not fit the encoder '{settings.backbone}'. Download or train it again."
             )
         network.load_state_dict(weights, strict=False)
+        remember(network, weights_file.parent)
         return network.eval()
+
+
+def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
+    return {name: weight.shape for name, weight in weights.items()}

@@ -19,6 +19,7 @@ REVISIONS = {
 }
 
 WEIGHTS = Path(__file__).parent / "weights"
+DOCS = WEIGHTS / "docs"  # links to the pages that cards quote, so that they are installed too
 GUARD = WEIGHTS / "guard"
 DETOXIFIER = WEIGHTS / "detoxifier"
 DIFFUSION = WEIGHTS / "diffusion"

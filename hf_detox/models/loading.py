@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download, try_to_load_from_cache
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 from transformers.utils import cached_file, logging
 
 from hf_detox.models.catalogue import REVISIONS
 from hf_detox.models.hardware import Hardware
+from hf_detox.models.origin import remember
 
 Name = str | os.PathLike[str]
+Token = str | bool | None
 
 _HUB_KEYWORDS = ("revision", "token", "cache_dir", "subfolder", "local_files_only", "trust_remote_code")
 
@@ -78,13 +81,17 @@ def load_model(auto_class: Any, name: Name, hardware: Hardware, **options: Any) 
         from peft import PeftModel
 
         hub = {key: options[key] for key in ("revision", "token", "cache_dir") if key in options}
-        model = PeftModel.from_pretrained(model, str(name), **hub).merge_and_unload()
+        with _explained(name):
+            model = PeftModel.from_pretrained(model, str(name), **hub).merge_and_unload()
     elif missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise ValueError(
             f"'{name}' has no trained weights for {missing[0]}, so it is not a {type(model).__name__}. "
             "Choose a model that was trained for this task."
         )
-    return model.eval() if "device_map" in options else model.to(hardware.device).eval()
+    model = model.eval() if "device_map" in options else model.to(hardware.device).eval()
+    if file := find_file(name, "adapter_config.json" if adapter else "config.json", **options):
+        remember(model, file.parent, None if Path(name).is_dir() else str(name))
+    return model
 
 
 def load_causal_lm(name: Name, hardware: Hardware, **options: Any) -> Any:
@@ -108,7 +115,8 @@ def _backbone_of(name: Name, options: dict[str, Any]) -> tuple[str, dict[str, An
     file = None if str(name) in REVISIONS else find_file(name, "adapter_config.json", **options)
     if file is None:
         return None
-    adapter = json.loads(file.read_text(encoding="utf-8"))
+    with _explained(name):
+        adapter = json.loads(file.read_text(encoding="utf-8"))
     return adapter["base_model_name_or_path"], {**options, "revision": adapter.get("revision")}
 
 
@@ -121,6 +129,8 @@ def _holder_of(file: str, name: Name, options: dict[str, Any]) -> tuple[Name, di
 def _explained(name: Name) -> Iterator[None]:
     try:
         yield
+    except (SafetensorError, json.JSONDecodeError) as error:
+        raise OSError(f"A file of '{name}' is damaged. Download, save or train it again. ({error})") from error
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise OSError(

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from hf_detox.detoxifier.model import Detoxifier
@@ -31,25 +32,23 @@ class Parts:
             else Guard.from_pretrained(guard, device=hardware.device, dtype=hardware.dtype)
         )
         # A caller's own Detoxifier loads now, so that a wrong name fails now.
-        self._proposer = None if detoxifier is None else self._load_proposer(detoxifier)
-        self._ranker: Ranker | None = None
-        self._risk: Risk | None = None
+        self._loaded = {} if detoxifier is None else {"proposer": self._load_proposer(detoxifier)}
         self._lock = threading.Lock()
 
     def proposer(self) -> Any:
-        with self._lock:
-            self._proposer = self._proposer or self._load_proposer(None)
-            return self._proposer
+        return self._once("proposer", lambda: self._load_proposer(None))
 
     def ranker(self) -> Ranker:
-        with self._lock:
-            self._ranker = self._ranker or Ranker(self.hardware)
-            return self._ranker
+        return self._once("ranker", lambda: Ranker(self.hardware))
 
     def risk(self) -> Risk:
+        return self._once("risk", lambda: Risk(self.hardware))
+
+    def _once(self, name: str, load: Callable[[], Any]) -> Any:
         with self._lock:
-            self._risk = self._risk or Risk(self.hardware)
-            return self._risk
+            if name not in self._loaded:
+                self._loaded[name] = load()
+            return self._loaded[name]
 
     def _load_proposer(self, source: Any) -> Any:
         is_name = source is None or isinstance(source, str | os.PathLike)
