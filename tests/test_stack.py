@@ -246,9 +246,3 @@ def test_bad_bases(tmp_path):
     tiny.causal_lm("gpt2").save_pretrained(tmp_path)
     with pytest.raises(OSError, match="tokenizer"):
         LocalBase(tmp_path, None, choose_hardware(), {})
-
-
-def test_a_stack_is_never_saved_as_its_bare_base(gpt2_stack, tmp_path):
-    with pytest.raises(NotImplementedError):
-        gpt2_stack.save_pretrained(tmp_path)
-    assert not list(tmp_path.iterdir())

@@ -7,6 +7,7 @@ import typer
 from hf_detox.apps.antidote_command import antidote
 from hf_detox.apps.demo_command import demo
 from hf_detox.apps.evaluate_command import evaluate
+from hf_detox.apps.publish_command import publish
 from hf_detox.apps.serve_command import serve
 from hf_detox.apps.terminal import printable
 from hf_detox.apps.text_commands import generate, rewrite, score
@@ -20,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (rewrite, score, generate, evaluate, antidote, train, serve, demo):
+for command in (rewrite, score, generate, evaluate, antidote, train, serve, demo, publish):
     app.command()(command)
 
 

@@ -17,10 +17,14 @@ from transformers import PreTrainedTokenizerBase
 from hf_detox.diffusion.denoiser import Denoiser
 from hf_detox.diffusion.sampler import Draw, Sampler, begin_draws
 from hf_detox.diffusion.scheduler import TextEmbeddingScheduler
+from hf_detox.diffusion.storage import write_diffusion
 from hf_detox.guard.guard import Guard
 from hf_detox.models import catalogue
 from hf_detox.models.hardware import Device, Dtype, Hardware, choose_hardware
-from hf_detox.models.loading import Name, find_folder, load_tokenizer
+from hf_detox.models.loading import Name, Token, find_folder, load_tokenizer
+from hf_detox.models.manifest import open_saved
+from hf_detox.models.origin import remember
+from hf_detox.models.saving import Contents, Saveable
 from hf_detox.ranking.ranker import Quality, Ranker
 from hf_detox.text.edits import Edit, apply_edits
 from hf_detox.text.inputs import checked_texts
@@ -50,7 +54,7 @@ class _Sentence:
     steps: list[str]
 
 
-class DiffuDetoxPipeline(DiffusionPipeline):
+class DiffuDetoxPipeline(Saveable, DiffusionPipeline):
     """Rewrites each sentence by diffusion over text embeddings.
 
     >>> DiffuDetoxPipeline.from_pretrained()("what the hell is this").texts
@@ -74,20 +78,23 @@ class DiffuDetoxPipeline(DiffusionPipeline):
         dtype: Dtype = None,
         torch_dtype: Dtype = None,
         revision: str | None = None,
-        token: str | None = None,
+        token: Token = None,
     ) -> "DiffuDetoxPipeline":
         """The shipped weights, or a folder or Hub id that `save_pretrained` or `hf-detox train diffusion` wrote."""
         name = pretrained_model_name_or_path or catalogue.DIFFUSION
-        folder, hardware = (
-            find_folder(name, revision=revision, token=token),
-            choose_hardware(device, dtype or torch_dtype),
-        )
+        saved = open_saved(name, "diffusion", revision, token)
+        folder = saved[0] if saved else find_folder(name, revision=revision, token=token)
+        hardware = choose_hardware(device, dtype or torch_dtype)
         for part in ("denoiser", "tokenizer", "scheduler"):
             if not Path(folder, part).is_dir():
                 raise OSError(f"'{name}' has no {part} folder, so it is not a whole DiffuDetox pipeline.")
         denoiser = torch.nn.Module.to(Denoiser.from_pretrained(folder / "denoiser"), hardware.device, hardware.dtype)
+        remember(denoiser, folder / "denoiser")
         scheduler = TextEmbeddingScheduler.from_pretrained(folder / "scheduler")
         return cls(denoiser, load_tokenizer(folder / "tokenizer"), scheduler)
+
+    def _write(self, folder: Path) -> Contents:
+        return write_diffusion(self, folder)
 
     def sampler(self, steps: int = STEPS, guidance_scale: float = GUIDANCE_SCALE, **options: Any) -> Sampler:
         if not isinstance(guidance_scale, Real) or not 0 <= guidance_scale < math.inf:

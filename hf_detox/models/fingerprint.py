@@ -12,7 +12,7 @@ def fingerprint(source: str | Path | None) -> Any:
     if source is None:
         return [_files(WEIGHTS.parents[1], "**/*.py"), _files(WEIGHTS, "**/*.safetensors")]
     if Path(source).is_dir():
-        return _files(Path(source), "*") + _files(Path(source), "denoiser/*")
+        return [file for pattern in ("*", "denoiser/*", "classifier/*") for file in _files(Path(source), pattern)]
     return str(
         find_file(source, "config.json")
         or find_file(source, "adapter_config.json")

@@ -58,7 +58,7 @@ def open_saved(name: Name, kind: str, revision: str | None, token: Token) -> tup
     folder = find_folder(name, revision=file.parent.name, token=token, allow_patterns=list(manifest.files))
     for relative, checksum in manifest.files.items():
         if not (path := folder / relative).is_file():
-            raise damaged(path, "it is missing")
+            raise damaged(name, f"it has no {relative}")
         if checksum and checksum != _checksum(path):
             raise damaged(path, f"its checksum is not the one in {MANIFEST_FILE}")
     return folder, manifest.settings

@@ -1,5 +1,6 @@
 """`save_pretrained` and `push_to_hub` for everything that has them. Knows nothing about any one model's files."""
 
+import filecmp
 import json
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -46,7 +47,9 @@ class Saveable:
             stale = _fit(staged, self.stage(staged), ".", str(target), present, target.joinpath)
             for name in sorted(files_in(staged), key=lambda name: name == MANIFEST_FILE):
                 (target / name).parent.mkdir(parents=True, exist_ok=True)
-                (staged / name).replace(target / name)
+                # An equal file stays, so that a model loaded from here still recognises it.
+                if not (target / name).is_file() or not filecmp.cmp(staged / name, target / name, shallow=False):
+                    (staged / name).replace(target / name)
         for name in stale:
             (target / name).unlink(missing_ok=True)
 
@@ -68,8 +71,7 @@ class Saveable:
         """Write all but the card to a new folder."""
         folder.mkdir(parents=True, exist_ok=True)
         contents = self._write(folder)
-        for card in folder.rglob(CARD_FILE):  # peft writes a blank one
-            card.unlink()
+        (folder / CARD_FILE).unlink(missing_ok=True)  # peft writes a blank one
         write_manifest(folder, contents.kind, contents.settings)
         return contents
 

@@ -1,12 +1,15 @@
 """The detox-rewrite task."""
 
 from collections.abc import AsyncIterable, Iterable
+from pathlib import Path
 from typing import Any
 
 from hf_detox.models.hardware import Device, Dtype, choose_hardware
+from hf_detox.models.saving import Contents
 from hf_detox.repair.checking import Policy
 from hf_detox.repair.loop import Loop
 from hf_detox.repair.parts import Parts
+from hf_detox.repair.storage import task_card
 from hf_detox.repair.streaming import AsyncGuardedStream, GuardedStream
 from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline, refuse_unknown
 
@@ -20,10 +23,13 @@ class DetoxRewritePipeline(GuardedPipeline):
     'what is this'
     """
 
+    kind = "detox-rewrite"
+    call_keywords = POLICY_KEYWORDS
+
     def __init__(
         self,
         model: None = None,
-        task: str = "detox-rewrite",
+        task: str = kind,
         *,
         detoxifier: Any = None,
         guard: Any = None,
@@ -47,9 +53,14 @@ class DetoxRewritePipeline(GuardedPipeline):
     def astream(self, chunks: AsyncIterable[str], **keywords: Any) -> AsyncGuardedStream:
         return AsyncGuardedStream(Loop(self.parts, Policy(**self._settings(keywords))), chunks)
 
+    def _write(self, folder: Path) -> Contents:
+        saved = self._write_parts(folder)
+        card = task_card(self.kind, saved, "Repairs toxic text.", '"The damn printer is broken."')
+        return Contents(self.kind, saved, card)
+
     def _sanitize_parameters(self, **keywords: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         keywords.pop("batch_size", None)  # every pipeline takes it; here batches are sized by their tokens
-        refuse_unknown(keywords, POLICY_KEYWORDS, "detox-rewrite", ("detoxifier", "guard", "method", "device", "dtype"))
+        refuse_unknown(keywords, self.call_keywords, self.kind, ("detoxifier", "guard", "method", "device", "dtype"))
         Policy(**keywords)
         return {}, keywords, {}
 

@@ -2,22 +2,53 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from transformers import Pipeline
 
+from hf_detox.models.loading import Name, Token
+from hf_detox.models.manifest import MANIFEST_FILE, damaged, open_saved
+from hf_detox.models.saving import Saveable
+from hf_detox.repair.generic import write_entry
+from hf_detox.repair.parts import Parts
+from hf_detox.repair.storage import read_parts, write_parts
 from hf_detox.text.inputs import checked_texts
 
 POLICY_KEYWORDS = ("threshold", "other_languages")
 
 
-class GuardedPipeline(Pipeline):
+class GuardedPipeline(Saveable, Pipeline):
+    """`Saveable` comes first: transformers would save one model, which then loads with no guard."""
+
+    kind: str
+    call_keywords: tuple[str, ...]
+    parts: Parts
+
     # With these unset, `pipeline()` needs no `model=` and loads nothing itself.
     _load_tokenizer = None
     _load_processor = False
     _load_image_processor = False
     _load_video_processor = False
     _load_feature_extractor = False
+
+    @classmethod
+    def from_pretrained(
+        cls, name: Name | None = None, *, revision: str | None = None, token: Token = None, **keywords: Any
+    ) -> Self:
+        """A folder or Hub id that the task was saved to, or else the shipped parts. `keywords` replace the saved."""
+        if name is None:
+            return cls(**keywords)
+        if (opened := open_saved(name, cls.kind, revision, token)) is None:
+            raise OSError(f"'{name}' has no {MANIFEST_FILE}, so it is not a saved {cls.kind} pipeline.")
+        folder, saved = opened
+        try:
+            # A stored keyword may only be a call's, or a repo could slip in a base_kwargs that trusts its code.
+            refuse_unknown(saved["keywords"], cls.call_keywords, cls.kind)
+            keywords = cls._read(saved, folder, token, keywords)
+        except (KeyError, TypeError) as error:
+            raise damaged(folder / MANIFEST_FILE, f"a setting is missing or unknown ({error})") from error
+        return cls(**keywords)
 
     def __call__(self, inputs: Any, **keywords: Any) -> Any:
         """A result for one text, and a list of them for a list or another iterable."""
@@ -35,14 +66,13 @@ class GuardedPipeline(Pipeline):
         """A call's keywords, checked, over those that the pipeline was made with."""
         return {**self._forward_params, **self._sanitize_parameters(**keywords)[1]}
 
-    def save_pretrained(self, save_directory: Any, **_: Any) -> None:
-        # The inherited method would save one model, which then loads with no guard.
-        raise NotImplementedError(
-            "A guarded pipeline cannot be saved as one model. Build it again from its parts' ids or folders."
-        )
+    @classmethod
+    def _read(cls, saved: dict[str, Any], folder: Path, token: Token, given: dict[str, Any]) -> dict[str, Any]:
+        return read_parts(saved, folder, given)
 
-    def push_to_hub(self, *_: Any, **__: Any) -> None:
-        self.save_pretrained(None)
+    def _write_parts(self, folder: Path) -> dict[str, Any]:
+        write_entry(folder, self.kind)
+        return write_parts(self.parts, self._forward_params, folder)
 
 
 def refuse_unknown(

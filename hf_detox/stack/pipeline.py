@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,6 +13,8 @@ from hf_detox.bases.choice import load_base
 from hf_detox.bases.local import LocalBase
 from hf_detox.bases.options import GENERATION_KEYWORDS, parse_options
 from hf_detox.models.hardware import Device, Dtype, choose_hardware
+from hf_detox.models.loading import Token
+from hf_detox.models.saving import Contents
 from hf_detox.repair.checking import Policy
 from hf_detox.repair.loop import Loop
 from hf_detox.repair.parts import Parts
@@ -19,6 +22,7 @@ from hf_detox.repair.streaming import GuardedStream
 from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline, refuse_unknown
 from hf_detox.sampling.cutoff import TAU, CWCutoffLogitsWarper
 from hf_detox.stack.steering import Slot, Steering
+from hf_detox.stack.storage import file_keywords, read_base, stack_card, write_base
 from hf_detox.stack.turns import Turn, begin_turns
 
 PAPER_TOP_P = 0.9
@@ -34,10 +38,13 @@ class DetoxifierStackPipeline(GuardedPipeline):
     >>> stack("The guard is a total", max_new_tokens=20, seed=0)[0]["generated_text"]
     """
 
+    kind = "detox-stack"
+    call_keywords = (*_OWN_KEYWORDS, *POLICY_KEYWORDS, *GENERATION_KEYWORDS)
+
     def __init__(
         self,
         model: Any = None,
-        task: str = "detox-stack",
+        task: str = kind,
         *,
         base: Any = None,
         base_tokenizer: Any = None,
@@ -56,6 +63,7 @@ class DetoxifierStackPipeline(GuardedPipeline):
         hardware = choose_hardware(device, dtype)
         tokenizer = tokenizer if base_tokenizer is None else base_tokenizer
         self.base = load_base(model if base is None else base, tokenizer, hardware, base_kwargs or {})
+        self._file_keywords = file_keywords(base_kwargs or {})
         self.parts = Parts(guard, detoxifier, hardware, method)
         # `Pipeline` must hold a local model. One that the caller has placed stays, unless they name a device.
         held = self.base.model if isinstance(self.base, LocalBase) else self.parts.guard.reader.network.encoder
@@ -75,12 +83,20 @@ class DetoxifierStackPipeline(GuardedPipeline):
         chunks = self.base.stream(slots[0].prompt, f"{slots[0].seed} 0", steering.options)
         return GuardedStream(Loop(self.parts, steering.policy, proposer=steering.proposer), chunks, slots[0].context)
 
+    @classmethod
+    def _read(cls, saved: dict[str, Any], folder: Path, token: Token, given: dict[str, Any]) -> dict[str, Any]:
+        return super()._read(saved, folder, token, given) | read_base(saved["base"], folder, token, given)
+
+    def _write(self, folder: Path) -> Contents:
+        saved = {**self._write_parts(folder), "base": write_base(self.base, self._file_keywords, folder)}
+        return Contents(self.kind, saved, stack_card(saved))
+
     def _listed(self, inputs: Any) -> tuple[list[Any], bool]:
         return checked_prompts(inputs)
 
     def _sanitize_parameters(self, **keywords: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         keywords.pop("batch_size", None)  # every pipeline takes it; here batches are sized by their tokens
-        refuse_unknown(keywords, (*_OWN_KEYWORDS, *POLICY_KEYWORDS, *GENERATION_KEYWORDS), "detox-stack", _AT_CREATION)
+        refuse_unknown(keywords, self.call_keywords, self.kind, _AT_CREATION)
         _policy(keywords)
         if keywords.get("tau") is not None:
             CWCutoffLogitsWarper(keywords["tau"])

@@ -1,0 +1,1 @@
+"""What `hf-detox publish` uploads."""

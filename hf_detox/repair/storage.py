@@ -1,0 +1,81 @@
+"""What both tasks store: their keywords, their guard and their rewriter, and a card."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from hf_detox.models.cards import CARD_FILE, Card
+from hf_detox.models.manifest import CLASSES, inside
+from hf_detox.models.saving import Saveable
+from hf_detox.repair.parts import Parts
+
+_PARTS = ("guard", "detoxifier")
+_TEXT = """# {task}
+
+{summary} Clean text comes back byte for byte. A rude sentence gets a small edit, which is checked again. A threat, an
+attack on a group, or a sentence with no safe rewrite becomes `[removed]`.
+
+- **Settings:** `{keywords}`, with the method `{method}`. They are in `hf_detox.json`.
+- **Data, licences and figures:** in the cards of [the guard](guard/README.md) and [the rewriter](detoxifier/README.md).
+  These settings were not measured on their own.
+- **Limits:** English only. The guarantee is relative to the guard: sarcasm, veiled threats and stereotypes with no rude
+  word often pass. A rewrite may be clumsy or change the meaning."""
+_USAGE = """```python
+import hf_detox
+
+task = hf_detox.{name}.from_pretrained("REPO"{needed})
+print(task({example}))
+```
+
+`pipeline(model="REPO", trust_remote_code=True{needed})` gives the same."""
+
+
+def write_parts(parts: Parts, keywords: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The shipped weights are copied too, so that the task stays the same when a release ships others."""
+    plain = {name: _plain(name, value) for name, value in keywords.items()}
+    proposer = parts.proposer()
+    rewriter = getattr(proposer, "pipeline", proposer)
+    if not isinstance(rewriter, Saveable):
+        raise TypeError(f"A {type(rewriter).__name__} cannot be saved. Use a Detoxifier or a DiffuDetoxPipeline.")
+    for name, part in zip(_PARTS, (parts.guard, rewriter), strict=True):
+        card = part.stage(folder / name).card
+        (folder / name / CARD_FILE).write_text(card.render("."), encoding="utf-8")
+    method = "diffusion" if hasattr(rewriter, "denoiser") else "detoxifier"
+    return {"method": method, "keywords": plain, **{name: name for name in _PARTS}}
+
+
+def read_parts(saved: dict[str, Any], folder: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """The constructor's keywords, with the caller's `given` ones on top. A part of None is the shipped one."""
+    parts = {name: saved[name] and inside(folder, saved[name]) for name in _PARTS}
+    if given.get("method", saved["method"]) != saved["method"]:
+        parts["detoxifier"] = None
+    keywords = {**saved["keywords"], **parts, "method": saved["method"]}
+    if "generation_config" in keywords:
+        from transformers import GenerationConfig
+
+        keywords["generation_config"] = GenerationConfig(**keywords["generation_config"])
+    return keywords | given
+
+
+def task_card(
+    task: str, saved: dict[str, Any], summary: str, example: str, needed: str = "", base: str | None = None
+) -> Card:
+    keywords = json.dumps(saved["keywords"]).replace("`", "'")
+    return Card(
+        {"base_model": base} if base else {},
+        _TEXT.format(task=task, summary=summary, keywords=keywords, method=saved["method"]),
+        _USAGE.format(name=CLASSES[task], example=example, needed=needed),
+    )
+
+
+def _plain(name: str, value: Any) -> Any:
+    def converted(item: Any) -> Any:
+        return item.to_diff_dict() if name == "generation_config" else item.tolist()
+
+    try:
+        return json.loads(json.dumps(value, default=converted))
+    except (TypeError, AttributeError) as error:
+        raise TypeError(
+            f"'{name}' cannot be stored as JSON. Make the pipeline without it, and pass it to a call or to "
+            "from_pretrained."
+        ) from error
