@@ -56,7 +56,9 @@ def load():
     # The generic way comes first, before anything has imported the package.
     trusted = {**PRIVATE, "trust_remote_code": True}
     generic = {name: pipeline(model=f"me/{name}", **trusted) for name in ("rewrite", "stack")}
+    os.environ["HF_TOKEN"] = TOKEN  # diffusers fetches pipeline.py without the token that it is given
     generic["diffusion"] = DiffusionPipeline.from_pretrained("me/diffusion", **trusted)
+    del os.environ["HF_TOKEN"]
     with pytest.raises(ValueError, match="Could not load model"):
         pipeline("text-generation", model="me/stack", **trusted)
 
