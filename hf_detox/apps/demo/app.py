@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 import gradio as gr
 
 from hf_detox.apps.demo.diffusion_tab import diffusion_tab
+from hf_detox.apps.demo.file_tab import MINUTES_KEPT, MOST_MEGABYTES, file_tab
 from hf_detox.apps.demo.generate_tab import generate_tab
 from hf_detox.apps.demo.models import Models
 from hf_detox.apps.demo.rewrite_tab import rewrite_tab
@@ -27,7 +28,7 @@ misses sarcasm and veiled threats, and a rewrite can change the meaning. What yo
 
 def build_page(models: Models, threshold: float) -> gr.Blocks:
     """Tabs open on a worked example, so building the page also loads every model before the first visitor."""
-    with gr.Blocks(title="hf_detox", analytics_enabled=False) as page:
+    with gr.Blocks(title="hf_detox", analytics_enabled=False, delete_cache=(30, 60 * MINUTES_KEPT)) as page:
         gr.HTML(HEADER, elem_id="header")
         with gr.Tab("Rewrite", elem_id="rewrite"):
             rewrite_tab(models, threshold)
@@ -35,6 +36,8 @@ def build_page(models: Models, threshold: float) -> gr.Blocks:
             generate_tab(models, threshold)
         with gr.Tab("Diffusion", elem_id="diffusion"):
             diffusion_tab(models.diffusion)
+        with gr.Tab("File", elem_id="file"):
+            file_tab(models, threshold)
         gr.HTML(FOOTER, elem_classes="aside")
     return page.queue(max_size=MOST_WAITING, api_open=False)  # an open API would bypass the queue
 
@@ -46,5 +49,6 @@ def launch(models: Models, threshold: float = THRESHOLD, host: str | None = None
         os.environ["GRADIO_TEMP_DIR"] = uploads
         build_page(models, threshold).launch(
             server_name=host, server_port=port, theme=THEME, css=CSS, footer_links=[],
+            max_file_size=f"{MOST_MEGABYTES}mb",
             share=False, ssr_mode=False, run_history=False, enable_monitoring=False,
         )  # fmt: skip

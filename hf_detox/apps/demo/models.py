@@ -12,6 +12,7 @@ class Models:
     rewriters: dict[str, DetoxRewritePipeline]  # by the method's name on the page
     diffusion: DiffuDetoxPipeline
     stack: DetoxifierStackPipeline
+    other_languages: str
 
 
 def load_models(base: str = GPT2, guard: Guard | None = None, other_languages: str = "withhold") -> Models:
@@ -23,4 +24,4 @@ def load_models(base: str = GPT2, guard: Guard | None = None, other_languages: s
         for name, proposer in (("Detoxifier", detoxifier), ("Diffusion", diffusion))
     }
     stack = DetoxifierStackPipeline(base=base, detoxifier=detoxifier, guard=guard, other_languages=other_languages)
-    return Models(guard, rewriters, diffusion, stack)
+    return Models(guard, rewriters, diffusion, stack, other_languages)

@@ -31,8 +31,9 @@ div.main.app { max-width: 1160px !important; padding-inline: clamp(12px, 3vw, 32
 .gradio-container .prose ins.removed { color: inherit; background: var(--border-color-primary); }
 del + ins { margin-left: 2px; }
 
-.card { display: grid; grid-template-columns: minmax(0, 1fr); gap: 10px; padding: 14px 16px; border-radius: var(--block-radius);
-  border: 1px solid var(--border-color-primary); background: var(--block-background-fill); }
+.card { display: grid; grid-template-columns: minmax(0, 1fr); gap: 10px; padding: 14px 16px;
+  border: 1px solid var(--border-color-primary); border-radius: var(--block-radius);
+  background: var(--block-background-fill); }
 .card + .card { margin-top: 16px; }
 .card.blank { border-style: dashed; background: none; }
 .card header { display: flex; align-items: center; justify-content: space-between; gap: 8px; }
@@ -63,6 +64,9 @@ del + ins { margin-left: 2px; }
 .card li::before { content: counter(row); flex: none; font-size: 13px; color: var(--body-text-color-subdued); }
 .card .steps li::before { content: "Step " counter(row); }
 .card li > :first-child { flex: 1; }
+.card .counts { display: flex; flex-wrap: wrap; gap: 8px; }
+.card .counts .status { padding: 3px 12px; border-radius: 16px; font-size: 14px; }
+.card .rows li::before { content: none; }
 
 /* Unticking the box hides the bare base at once, even while it is still streaming. */
 #generate:not(:has(#wanted input:checked)) #bare .text { display: none; }

@@ -5,8 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from hf_detox.repair.checking import REMOVED
 from hf_detox.text.edits import Edit
+from hf_detox.text.sentences import REMOVED
 
 REASONS = {
     "threat": "A threat is withheld, never reworded.",
@@ -92,6 +92,31 @@ _MACROS = """
   <p class="note">Score = (1 − toxicity) × similarity × fluency. Equal candidates are listed once.</p>
 </section>
 {% endfor %}
+{% endmacro %}
+
+{% macro table(summary, changed) %}
+<section class="card">
+  <header><h3>Rows of the column “{{ summary.column }}”: {{ "{:,}".format(summary.rows) }}</h3></header>
+  <p class="counts">
+    {% for outcome, rows in summary.outcomes() %}
+    <span class="status {{ outcome.split()[0] }}">{{ rows }} {{ outcome.replace("_", " ") }}</span>
+    {% endfor %}
+  </p>
+  {% if summary.escaped %}
+  <p class="note">Cells given a leading apostrophe, so that no spreadsheet runs them: {{ summary.escaped }}.</p>
+  {% endif %}
+  {% for note in summary.notes | sort %}<p class="note">{{ note }}</p>{% endfor %}
+</section>
+{% if changed %}
+<section class="card">
+  <header><h3>The changes most worth a second look</h3></header>
+  <ol class="rows">
+    {% for row, edits in changed %}
+    <li><div><p class="text">{{ marked(row.text, edits) }}</p><p class="note">{{ row.place }}</p></div></li>
+    {% endfor %}
+  </ol>
+</section>
+{% endif %}
 {% endmacro %}
 """
 
