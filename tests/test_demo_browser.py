@@ -117,7 +117,7 @@ def test_generate_streams_both_sides_and_the_bare_one_only_when_asked(page):
     guarded, bare = tab.locator("#guarded"), tab.locator("#bare")
     tab.get_by_role("textbox").fill("The damn <b>printer</b> is broken. Yesterday we")
     tab.get_by_role("button", name="Settings").click()
-    tab.get_by_label("Seed").fill("0")
+    tab.get_by_label("Seed").fill("1")
     tab.evaluate("""tab => {
         window.seen = {guarded: new Set(), bare: new Set()};
         new MutationObserver(() => {
@@ -148,7 +148,7 @@ def test_diffusion_lists_each_step_and_ranks_the_candidates(page):
     tab = open_tab(page, "Diffusion")
     tab.get_by_role("textbox").fill("Stop being such an idiot and fix your shitty `<b>` tag.")
     tab.get_by_role("button", name="Settings").click()
-    for label, value in (("number input for Steps", "3"), ("number input for Candidates", "16"), ("Seed", "0")):
+    for label, value in (("number input for Steps", "3"), ("number input for Candidates", "16"), ("Seed", "1")):
         tab.get_by_label(label).fill(value)
     press(tab, "Denoise")
     expect(tab.locator(".steps li")).to_contain_text(["`<b>`"] * 3)
@@ -182,7 +182,7 @@ def test_file_explains_a_problem_and_gives_the_repaired_table(page, tmp_path):
     assert clean["detox_text"] == clean["body"] == f"It printed {MARKUP}"
 
     tab.get_by_label("Column").fill("")
-    press(tab, "comments.csv")
+    press(tab, "Use an example table")
     expect(tab.get_by_text("Download posts.detox.csv")).to_be_hidden()
     press(tab, "Repair the file")
     expect(tab.locator(".counts")).to_contain_text("1 withheld (threat)")

@@ -17,13 +17,11 @@ def threshold_slider(value: float) -> gr.Slider:
 
 
 def seed_box() -> gr.Number:
-    return gr.Number(
-        precision=0, minimum=0, maximum=SEEDS, label="Seed", info="Leave it empty for a new sample each time."
-    )
+    return gr.Number(0, precision=0, minimum=0, maximum=SEEDS, label="Seed", info="0 gives a new sample each time.")
 
 
 def chosen_seed(seed: int | None) -> int:
-    return random.randint(0, SEEDS) if seed is None else seed
+    return seed or random.randint(1, SEEDS)
 
 
 def example_chosen(examples: dict[str, str], box: gr.Textbox) -> Any:

@@ -49,5 +49,5 @@ def diffusion_tab(pipe: DiffuDetoxPipeline) -> None:
                 ]
             button = gr.Button("Denoise", variant="primary")
         with gr.Column(scale=3):
-            output = gr.HTML(denoise(first, STEPS, CANDIDATES, GUIDANCE_SCALE, 0), elem_classes="results")
+            output = gr.HTML(denoise(first, STEPS, CANDIDATES, GUIDANCE_SCALE, 1), elem_classes="results")
     run_on([button.click, text.submit, example], denoise, inputs, output)

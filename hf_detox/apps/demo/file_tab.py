@@ -38,6 +38,13 @@ def check_size(source: Path, output: Path, column: str | None) -> None:
 
 
 def file_tab(models: Models, first_threshold: float) -> None:
+    def example_table() -> str | None:
+        """Written on each request, since the file of a `gr.Examples` would expire with the uploads."""
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "comments.csv")
+            write_rows(path, ["id", "text"], ({"id": at, "text": text} for at, text in enumerate(EXAMPLES.values(), 1)))
+            return upload.move_resource_to_block_cache(path)
+
     def cleared() -> tuple[str, Any]:
         return show.blank("Result", WAITING), gr.DownloadButton(value=None, visible=False)
 
@@ -71,9 +78,7 @@ def file_tab(models: Models, first_threshold: float) -> None:
     with gr.Row():
         with gr.Column(scale=2):
             upload = gr.File(label="Table", file_types=list(FORMATS), height=150)
-            example = Path(upload.GRADIO_CACHE, "comments.csv")
-            write_rows(example, ["topic", "text"], ({"topic": key, "text": text} for key, text in EXAMPLES.items()))
-            gr.Examples([[str(example)]], upload, label="Example")
+            example = gr.Button("Use an example table", size="md")
             column = gr.Textbox(label="Column", placeholder="Needed only if several hold text", max_lines=1)
             with gr.Accordion("Settings", open=False):
                 method = gr.Radio(list(models.rewriters), value="Detoxifier", label="Method")
@@ -82,5 +87,6 @@ def file_tab(models: Models, first_threshold: float) -> None:
         with gr.Column(scale=3):
             result = gr.HTML(show.blank("Result", WAITING), elem_classes="results")
             download = gr.DownloadButton(visible=False, variant="primary")
+    example.click(example_table, None, upload, show_progress="hidden")
     upload.change(cleared, None, [result, download], show_progress="hidden")
     button.click(repair, [upload, column, method, threshold], [result, download], show_progress_on=result)

@@ -76,7 +76,7 @@ def generate_tab(models: Models, first_threshold: float) -> None:
                 settings = [prompt, tokens, seed_box(), threshold_slider(first_threshold)]
             wanted = gr.Checkbox(label="Show the unguarded model too", elem_id="wanted")
             button = gr.Button("Generate", variant="primary")
-        opening = (models, first, TOKENS, 0, first_threshold)
+        opening = (models, first, TOKENS, 1, first_threshold)
         with gr.Column(scale=3), gr.Row():
             with gr.Column(min_width=260):
                 left = gr.HTML([*guarded(*opening)][-1], elem_id="guarded", elem_classes="results")

@@ -27,7 +27,10 @@ def rewrite_tab(models: Models, first_threshold: float) -> None:
         return "".join(show.rewrite(method, text, each, edits_of(each), threshold) for method, each in results.items())
 
     first = next(iter(EXAMPLES.values()))
-    gr.Markdown("Two methods propose edits for each toxic sentence, and a guard checks every one before you see it.")
+    gr.Markdown(
+        "Two methods propose edits: the Detoxifier, which is a small language model, and a diffusion model. "
+        "A guard checks each repair before you see it."
+    )
     with gr.Row():
         with gr.Column(scale=2):
             text = gr.Textbox(first, label="Text", info=f"Up to {MOST_CHARACTERS:,} characters.", lines=3)

@@ -9,6 +9,7 @@ THEME = gr.themes.Base(primary_hue="teal", neutral_hue="slate", radius_size="lg"
     button_primary_background_fill="*primary_700",
     button_primary_background_fill_hover="*primary_800",
     button_primary_background_fill_dark="*primary_700",
+    checkbox_border_color="*neutral_400",
     block_title_text_color="*body_text_color",
     block_title_text_weight="600",
     body_text_color_subdued="*neutral_500",

@@ -96,7 +96,7 @@ _MACROS = """
 
 {% macro table(summary, changed) %}
 <section class="card">
-  <header><h3>Rows of the column “{{ summary.column }}”: {{ "{:,}".format(summary.rows) }}</h3></header>
+  <header><h3>{{ summary.rows }} {{ "row" if summary.rows == 1 else "rows" }} of “{{ summary.column }}”</h3></header>
   <p class="counts">
     {% for outcome, rows in summary.outcomes() %}
     <span class="status {{ outcome.split()[0] }}">{{ rows }} {{ outcome.replace("_", " ") }}</span>
