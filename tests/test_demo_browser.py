@@ -9,6 +9,7 @@ import subprocess
 import time
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -33,9 +34,8 @@ def is_listening(port):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     port, temporary = free_port(), tmp_path_factory.mktemp("demo")
-    with subprocess.Popen(
-        [*COMMAND, "demo", "--port", str(port)], env=os.environ | {"TMPDIR": str(temporary)}
-    ) as child:
+    environment = os.environ | {"TMPDIR": str(temporary), "GRADIO_ANALYTICS_ENABLED": "False"}
+    with subprocess.Popen([*COMMAND, "demo", "--port", str(port)], env=environment) as child:
         try:
             while not is_listening(port):
                 assert child.poll() is None
@@ -196,9 +196,11 @@ def test_an_upload_over_the_limit_is_refused(page):
     expect(page.locator(".toast-body")).to_contain_text(re.compile("size", re.IGNORECASE))
 
 
-def test_uploads_are_private_and_go_when_the_server_stops(browser, server):
+def test_the_server_is_private_and_its_uploads_go_when_it_stops(browser, server):
+    sockets = psutil.Process(server.child.pid).net_connections()
+    assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     with browser.new_context() as context:
-        assert context.request.get(f"{server.url}config").json()["analytics_enabled"] is False
+        assert context.request.get(f"{server.url}config").json()["run_history"] is False
         file = {"name": "secret.csv", "mimeType": "text/csv", "buffer": b"text\nhello\n"}
         assert context.request.post(f"{server.url}gradio_api/upload", multipart={"files": file}).ok
     [upload] = server.temporary.rglob("secret.csv")

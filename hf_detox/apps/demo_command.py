@@ -22,7 +22,9 @@ def demo(
     """Try rewriting, generation, diffusion and files in a browser."""
     from hf_detox.apps.demo.app import launch
     from hf_detox.apps.demo.models import load_models
+    from hf_detox.guard.guard import check_threshold
 
+    check_threshold(threshold)
     quiet_libraries()
     # `kill` then ends it as Ctrl-C does, which deletes the uploads.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

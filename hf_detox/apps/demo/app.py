@@ -44,6 +44,7 @@ def build_page(models: Models, threshold: float) -> gr.Blocks:
 
 def launch(models: Models, threshold: float = THRESHOLD, host: str | None = None, port: int | None = None) -> None:
     """Serve until interrupted. Without `host` Gradio takes 127.0.0.1, or the address that Spaces gives it."""
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # the argument to Blocks covers only that page
     # Gradio's own folder for uploads can be read by every user of the machine.
     with TemporaryDirectory(prefix="hf-detox-demo-") as uploads:
         os.environ["GRADIO_TEMP_DIR"] = uploads
