@@ -102,10 +102,13 @@ def flip_a_bit(file):
         ("hf_detox.json", lambda file: change(file, kind="detox-stack"), "hf_detox.DetoxifierStackPipeline"),
     ],
 )
-def test_a_spoilt_save_is_explained(saved_guard, tmp_path, file, spoil, message):
+def test_a_spoilt_save_is_explained(guard, saved_guard, tmp_path, file, spoil, message):
     spoil(shutil.copytree(saved_guard, tmp_path / "guard") / file)
     with pytest.raises((OSError, ValueError), match=message):
         Guard.from_pretrained(tmp_path / "guard")
+    if "damaged" in message:
+        guard.save_pretrained(tmp_path / "guard")
+        assert Guard.from_pretrained(tmp_path / "guard")(RUDE) == guard(RUDE)
 
 
 @pytest.mark.parametrize(("kind", "shipped"), [(Guard, catalogue.GUARD), (Detoxifier, catalogue.DETOXIFIER)])

@@ -59,7 +59,8 @@ def load_guard(
         source = TextClassificationPipeline(model=model, tokenizer=tokenizer, device=model.device)
     option = "Guard.from_pretrained(..., label=) or --guard-label"
     classifier = None if source is None else Classifier(source, TOXIC, hardware, label, option)
-    return Reader(GuardNetwork.load(config, weights, hardware), classifier), classifier and Scorer(source, label)
+    reader = Reader(GuardNetwork.load(config, weights, hardware), classifier)
+    return reader, Scorer(source, label) if classifier else None
 
 
 def write_guard(reader: Reader, scorer: Scorer | None, folder: Path) -> Contents:

@@ -3,6 +3,7 @@
 import filecmp
 import json
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -45,13 +46,13 @@ class Saveable:
         with TemporaryDirectory(dir=target, prefix=".unfinished-") as aside:
             staged = Path(aside)
             stale = _fit(staged, self.stage(staged), ".", str(target), present, target.joinpath)
+            for name in stale:
+                (target / name).unlink(missing_ok=True)
             for name in sorted(files_in(staged), key=lambda name: name == MANIFEST_FILE):
                 (target / name).parent.mkdir(parents=True, exist_ok=True)
                 # An equal file stays, so that a model loaded from here still recognises it.
                 if not (target / name).is_file() or not filecmp.cmp(staged / name, target / name, shallow=False):
                     (staged / name).replace(target / name)
-        for name in stale:
-            (target / name).unlink(missing_ok=True)
 
     def push_to_hub(
         self, repo_id: str, *, revision: str | None = None, token: Token = None, private: bool | None = None,
@@ -95,7 +96,11 @@ def _fit(
 ) -> list[str]:
     """Check that `place` can take the save, add the card unless it has its own, and list the files left over."""
     ours = files_in(staged)
-    earlier = Manifest.read(fetch(MANIFEST_FILE)) if MANIFEST_FILE in present else None
+    earlier = None
+    if MANIFEST_FILE in present:
+        manifest = fetch(MANIFEST_FILE)
+        with suppress(OSError):  # saving again is the remedy for a damaged one
+            earlier = Manifest.read(manifest)
     # Any transformers model has a config.json, so that one is never taken for an earlier one of ours.
     others = [file for file in _CONFIGS if file in present and (file not in ours or file == "config.json")]
     if (earlier.kind != contents.kind) if earlier else others:
