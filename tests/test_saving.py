@@ -159,7 +159,7 @@ def test_format_1_is_still_read(tiny_lm, tmp_path):
     """Written out by hand, so that it does not follow the code. Never edit it: add a test for a new format."""
 
     def manifest(folder, kind, settings):
-        files = {name: None for name in files_in(folder)}
+        files = dict.fromkeys(files_in(folder))
         files |= {
             name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in files if "safetensors" in name
         }
