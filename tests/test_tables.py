@@ -1,9 +1,17 @@
+import gzip
+from datetime import UTC, datetime
+
+import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from hf_detox.tables.formats import Layout
 from hf_detox.tables.journal import Journal
-from hf_detox.tables.reading import column_values, read_rows
+from hf_detox.tables.reading import Table, column_values, read_rows
+from hf_detox.tables.writing import write_rows
 
 ROWS = [{"id": "007", "text": "NA"}, {"id": "2", "text": 'Café, "quoted"\nand more'}]
 CSV = 'id,text\n007,NA\n2,"Café, ""quoted""\nand more"\n'
@@ -70,3 +78,109 @@ def test_a_journal_carries_on_and_serves_nothing_stale(tmp_path):
     assert journal.map(double, [1, 2, 4], "settings", 2, "") == [2, 4, 8]
     journal.map(double, [1, 2], "other settings", 2, "")
     assert seen == [[1, 2], [3], [3], [4], [1, 2]]
+
+
+@pytest.mark.parametrize("expected", [["text"], []])
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("frame", ["```csv\n{}```\n", "Here it is:\n\n```\n{}```", "Export, March\n\n{}\n\n"])
+def test_what_surrounds_a_table_is_no_row(tmp_path, frame, separator, expected):
+    frame = frame.replace(", ", " ") if not expected else frame
+    (tmp_path / "t.csv").write_text(frame.format("id|text\n007|NA\n\n|\n2|Hi\n".replace("|", separator)))
+    table = Table(tmp_path / "t.csv", expected)
+    assert list(table) == [{"id": "007", "text": "NA"}, {"id": "2", "text": "Hi"}]
+    assert "left out as a title" in table.notes.pop()
+
+
+def test_a_single_column_is_not_split_at_its_punctuation(tmp_path):
+    (tmp_path / "t.csv").write_text('body\none; two\n""\n\nthree; four\n')
+    with pytest.raises(ValueError, match="Column 'x' is not in"):
+        read_rows(tmp_path / "t.csv", ["x"])
+    assert [row["body"] for row in read_rows(tmp_path / "t.csv", ["body"])] == ["one; two", "", "three; four"]
+
+
+def test_a_value_is_not_taken_for_the_header(tmp_path):
+    (tmp_path / "t.csv").write_text("kind,body\npost,One\ncomment,Two\npost,Three\n")
+    assert len(read_rows(tmp_path / "t.csv", expected=["text", "comment"])) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message", "layout", "last"),
+    [
+        ("t.csv", "id,text\n1,a\nb\n", "Line 3 .* only 1 .* --pad-rows", Layout(pad_rows=True), None),
+        ("t.tsv", 'id\ttext\n1\t"Hi" he said\n', "Line 2 .* --no-quotes", Layout(quotes=False), '"Hi" he said'),
+        ("t.csv", "id^text\n1^a,b\n", "Line 2 .* --separator", Layout(separator="^"), "a,b"),
+    ],
+)
+def test_what_is_ambiguous_names_its_option(tmp_path, name, content, message, layout, last):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(ValueError, match=message):
+        list(Table(tmp_path / name, ["text"]))
+    assert list(Table(tmp_path / name, ["text"], layout))[-1]["text"] == last
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", "text\nCafé\n".encode() + b"Caf\xe9\n", "Line 3 .* not UTF-8"),
+        ("t.csv", b'id,text\n1,"never closed\n2,b\n', "Line 2 of"),
+        ("t.csv.gz", gzip.compress(CSV.encode())[:-12], "Check that it is whole"),
+        ("t.parquet", b"PAR1", "not Parquet"),
+        ("t.xlsx", b"id,text", "not a workbook"),
+    ],
+)
+def test_damaged_files(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises((ValueError, OSError), match=message):
+        read_rows(tmp_path / name, ["text"])
+
+
+def test_excels_text_format_is_a_table(tmp_path):
+    (tmp_path / "t.txt").write_text("id\ttext\r\n007\tCafé\r\n", encoding="utf-16", newline="")
+    assert read_rows(tmp_path / "t.txt", ["text"]) == [{"id": "007", "text": "Café"}]
+
+
+def test_sheets(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    for title in ("May", "June"):
+        sheet = book.create_sheet(title)
+        for cells in (["Export"], [], [None, "id", "text"], [None, 7, title]):
+            sheet.append(cells)
+        book.save(tmp_path / f"{title}.xlsx")
+    assert read_rows(tmp_path / "May.xlsx", ["text"]) == [{"id": 7, "text": "May"}]
+    with pytest.raises(ValueError, match=r"several sheets.*May, June.*--sheet"):
+        read_rows(tmp_path / "June.xlsx", ["text"])
+    assert list(Table(tmp_path / "June.xlsx", ["text"], Layout(sheet="June"))) == [{"id": 7, "text": "June"}]
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv.gz", "csv.bz2", "xlsx", "jsonl.zst", "jsonl.xz", "parquet"])
+@settings(max_examples=12)
+@given(texts=st.lists(st.text(st.sampled_from("ab =,;\t\r\n\"'\\|#\x00\x1b\u2028é😀"), min_size=1), min_size=1))
+def test_what_is_written_is_read_back(tmp_path, ending, texts):
+    rows = [{"id": f"00{number}", "text": text} for number, text in enumerate(texts)]
+    schema = pyarrow.Table.from_pylist(rows).schema
+    write_rows(tmp_path / f"t.{ending}", ["id", "text"], rows, schema, escape=False)
+    assert read_rows(tmp_path / f"t.{ending}", ["text"]) == rows
+
+
+def test_no_cell_can_run_as_a_formula(tmp_path):
+    risky, safe = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1"], ["-5", "+1.5e3", "-1,5", "a=b", "#N/A", "_x0041_"]
+    rows = [{"=name": text} for text in risky + safe]
+    assert write_rows(tmp_path / "t.csv", ["=name"], rows) == 1 + len(risky)
+    assert read_rows(tmp_path / "t.csv") == [{"'=name": text} for text in [f"'{text}" for text in risky] + safe]
+    write_rows(tmp_path / "t.xlsx", ["=name"], rows)
+    assert {cell.data_type for cell in openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"]} == {"s"}
+    assert read_rows(tmp_path / "t.xlsx") == rows
+
+
+def test_xlsx_keeps_what_excel_would_round_or_refuse(tmp_path):
+    row = {
+        "id": 2**60 + 1,
+        "at": datetime(2024, 1, 2, tzinfo=UTC),
+        "day": datetime(2024, 1, 2),
+        "tags": ["a"],
+        "n": 1.5,
+    }
+    write_rows(tmp_path / "t.xlsx", list(row), [row])
+    texts = {"id": str(2**60 + 1), "at": "2024-01-02 00:00:00+00:00", "tags": '["a"]'}
+    assert read_rows(tmp_path / "t.xlsx") == [row | texts]

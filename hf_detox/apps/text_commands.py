@@ -8,12 +8,15 @@ import typer
 from typer import Option
 
 from hf_detox.apps import options
+from hf_detox.apps.bulk.command import run_on_files, wants_files
+from hf_detox.apps.bulk.task import Task, scored
 from hf_detox.apps.options import Method, OtherLanguages, Strategy, load_guard, quiet_libraries
 from hf_detox.apps.terminal import coloured_edits, given_text, show
 from hf_detox.text.inputs import checked_text
 
 
 def rewrite(
+    context: typer.Context,
     text: options.TextArgument = None,
     as_json: options.AsJson = False,
     threshold: options.Threshold = 0.5,
@@ -22,8 +25,26 @@ def rewrite(
     guard_label: options.GuardLabel = None,
     method: options.MethodOption = Method.DETOXIFIER,
     detoxifier: options.DetoxifierName = None,
+    source: options.Input = None,
+    output: options.Output = None,
+    column: options.Column = None,
+    replace: options.Replace = False,
+    report: options.Report = None,
+    overwrite: options.Overwrite = False,
+    escape_formulas: options.EscapeFormulas = True,
+    split: options.InputSplit = "train",
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    quotes: options.Quotes = True,
+    pad_rows: options.PadRows = False,
+    ray: options.Ray = None,
+    workers: options.Workers = None,
 ) -> None:
-    """Repair toxic text. A terminal shows the edits in colour; a pipe gets only the result."""
+    """Repair a text, or a whole file. A terminal shows a text's edits in colour; a pipe gets only the result."""
+    if wants_files(context):
+        chosen = other_languages.value if options.was_given(context, "other_languages") else None
+        run_on_files(Task("rewrite", threshold, chosen, guard, guard_label, method.value, detoxifier), context.params)
+        return
     source = checked_text(given_text(text), "The input")
     quiet_libraries()
     from hf_detox.models.hardware import choose_hardware
@@ -45,18 +66,34 @@ def rewrite(
 
 
 def score(
+    context: typer.Context,
     text: options.TextArgument = None,
     as_json: options.AsJson = False,
     threshold: options.Threshold = 0.5,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,
+    source: options.Input = None,
+    output: options.Output = None,
+    column: options.Column = None,
+    report: options.Report = None,
+    overwrite: options.Overwrite = False,
+    escape_formulas: options.EscapeFormulas = True,
+    split: options.InputSplit = "train",
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    quotes: options.Quotes = True,
+    pad_rows: options.PadRows = False,
+    ray: options.Ray = None,
+    workers: options.Workers = None,
 ) -> None:
-    """Print a text's toxicity, the verdict, and its toxic words."""
+    """Print a text's toxicity, the verdict and its toxic words, or score a whole file."""
+    if wants_files(context):
+        run_on_files(Task("score", threshold, guard=guard, guard_label=guard_label), context.params)
+        return
     source = checked_text(given_text(text), "The input")
     quiet_libraries()
     result = load_guard(guard, guard_label)(source, threshold)
-    flagged = result["toxicity"] >= threshold
-    verdict = (result["harm"] or "toxic") if flagged else "clean" if result["checked"] else "unchecked"
+    verdict = result["harm"] or scored(result, threshold)["status"]
     words = ", ".join(json.dumps(source[start:end], ensure_ascii=False) for start, end in result["spans"])
     show(json.dumps(result) if as_json else f"{result['toxicity']:.3f} {verdict} {words}".rstrip())
 

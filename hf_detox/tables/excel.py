@@ -38,7 +38,7 @@ def sheet_rows(path: Path, expected: Sequence[str], layout: Layout, notes: set[s
     chosen = [title for title in tops if title == layout.sheet] if layout.sheet else named or list(tops)
     if len(chosen) != 1:
         problem = f"has no rows in a sheet '{layout.sheet}'" if layout.sheet else "has several sheets"
-        raise ValueError(f"{path} {problem}. Its sheets are: {', '.join(tops)}. Choose one with --sheet.")
+        raise ValueError(f"{path} {problem}. It has: {', '.join(tops)}. Choose one with --sheet, or save it alone.")
     if len(tops) > 1:
         notes.add(f"Only the sheet '{chosen[0]}' of {path} was read.")
     yield from named_rows(_lines(sheets[chosen[0]]), path, expected, notes, "Give every column a name.", pad=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import islice, tee, zip_longest
 from typing import Any
 
 from hf_detox.tables.formats import Row
@@ -35,30 +35,39 @@ def holding(top: Sequence[Line], expected: Sequence[str]) -> list[int]:
 def header_at(top: Sequence[Line], expected: Sequence[str]) -> int:
     """The header is the row that holds an `expected` name. A title is a lone cell above wider rows."""
     named = holding(top, expected)
+    if len(expected) > 1:  # mere guesses, such as "comment", may also be a value under a header as wide
+        named = [at for at in named if not any(width(cells) >= max(2, width(top[at][1])) for _, cells in top[:at])]
     candidates = named or [at for at, (_, cells) in enumerate(top) if not _is_fence(cells)] or [0]
     wide = next((at for at in candidates if width(top[at][1]) > 1), None)
-    if wide is None or any(width(top[at][1]) == 1 for at in range(wide + 1, min(wide + 2, len(top))) if not named):
+    if wide is None:
         return candidates[0]
-    return wide
+    # One wide row among lone cells is a broken row of a single column, not a header.
+    is_alone = not named and all(width(cells) == 1 for _, cells in top[wide + 1 :])
+    return candidates[0] if is_alone else wide
 
 
 def named_rows(
     lines: Iterator[Line], name: object, expected: Sequence[str], notes: set[str], remedy: str, pad: bool
 ) -> Iterator[Row]:
     """Blank rows and a title are left out. `remedy` is for a row with too many cells, and `pad` allows too few."""
-    top = top_of(lines)
+    ahead, lines = tee(lines)
+    top = top_of(ahead)
+    del ahead  # or it would hold on to every row
     if not top:
         return
     start = header_at(top, expected)
-    header = _names(top[start][1], name)
+    margin = min(_margin(cells) for _, cells in top[start:])  # a table need not start in the first column
+    header = _names(top[start][1][margin:], name)
     if start:
         notes.add(f"The header is line {top[start][0]} of {name}. What stands above it was left out as a title.")
     is_fenced = any(_is_fence(cells) for _, cells in top[:start])
-    for number, cells in chain(top[start + 1 :], lines):
-        filled = width(cells)
-        if not filled or (is_fenced and _is_fence(cells)):
+    for number, cells in lines:
+        # The only column's empty cell is saved as "", which is not a blank line.
+        filled = width(cells) or (len(header) == 1 and cells == [""])
+        if number <= top[start][0] or not filled or (is_fenced and _is_fence(cells)):
             continue
-        if filled > len(header):
+        is_outside, cells = bool(width(cells[:margin])), cells[margin:]
+        if is_outside or filled > margin + len(header):
             raise ValueError(f"Line {number} of {name} has more cells than the header's {len(header)}. {remedy}")
         if len(cells) < len(header) and not pad:
             raise ValueError(
@@ -66,6 +75,10 @@ def named_rows(
                 "hold a line break, or remove the line. If its last cells are just empty, pass --pad-rows."
             )
         yield dict(zip_longest(header, cells[: len(header)]))
+
+
+def _margin(cells: Sequence[Any]) -> int:
+    return len(cells) - width(cells[::-1])
 
 
 def _is_fence(cells: Sequence[Any]) -> bool:

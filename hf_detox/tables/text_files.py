@@ -9,14 +9,13 @@ from pathlib import Path
 
 from hf_detox.tables.decoding import text_lines
 from hf_detox.tables.formats import SEPARATORS, Layout, Row, format_of
-from hf_detox.tables.grids import FENCE, TITLE_ROWS, Line, holding, named_rows
+from hf_detox.tables.grids import FENCE, TITLE_ROWS, Line, header_at, holding, named_rows, top_of, width
 
 LONGEST_CELL = 2**31 - 1
 SAMPLE_LINES = 2000
 # Without the padding, one short line such as a title makes a table look like a single column.
 SNIFF = """
-    SELECT Delimiter, len(Columns)
-    FROM sniff_csv(?, null_padding=true, ignore_errors=true, quote='"', escape='"', comment='')
+    SELECT Delimiter FROM sniff_csv(?, null_padding=true, ignore_errors=true, quote='"', escape='"', comment='')
 """
 
 
@@ -50,16 +49,16 @@ def plain_rows(path: Path, expected: Sequence[str], layout: Layout, notes: set[s
 
 
 def delimited_rows(path: Path, expected: Sequence[str], layout: Layout, notes: set[str]) -> Iterator[Row]:
+    csv.field_size_limit(LONGEST_CELL)
     lines = text_lines(path)
     sample = list(islice(lines, SAMPLE_LINES))
-    separator = layout.separator or _separator(sample, path)
+    separator = layout.separator or _separator(sample, path, expected)
     remedy = f"Quote cells that hold {separator!r}, or pass --separator if that is not what separates them."
     cells = _cells(chain(sample, lines), separator, layout.quotes, path)
     return named_rows(cells, path, expected, notes, remedy, layout.pad_rows)
 
 
 def _cells(lines: Iterable[str], separator: str, quotes: bool, path: Path) -> Iterator[Line]:
-    csv.field_size_limit(LONGEST_CELL)
     reader = csv.reader(
         lines, delimiter=separator, strict=True, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     )
@@ -74,7 +73,24 @@ def _cells(lines: Iterable[str], separator: str, quotes: bool, path: Path) -> It
         ) from None
 
 
-def _separator(sample: list[str], path: Path) -> str:
+def _separator(sample: list[str], path: Path, expected: Sequence[str]) -> str:
+    """The format's own separator, unless the sniffer's fits the header better: texts' punctuation can mislead it."""
+    usual = SEPARATORS.get(format_of(path) or "", "\t")
+    fits = {}
+    for separator in (usual, _sniff(sample) or usual):
+        top = top_of(enumerate(csv.reader(sample, delimiter=separator)))
+        line, header = top[header_at(top, expected)] if top else (0, [""])
+        is_named = bool(holding([(line, header)], expected))
+        if width(header) > 1:
+            fits[separator] = is_named, -line
+        elif separator == usual:
+            is_undivided = not is_named and any(mark in header[0] for mark in ",;\t")
+    if not fits and is_undivided:
+        raise ValueError(f"Cannot tell what separates the cells of {path}. Check its quotes, or pass --separator.")
+    return max(fits, key=fits.__getitem__, default=usual)
+
+
+def _sniff(sample: list[str]) -> str | None:
     """DuckDB only finds the separator: its reader skips leading rows that are narrower than later ones."""
     import duckdb
 
@@ -82,7 +98,6 @@ def _separator(sample: list[str], path: Path) -> str:
         file = Path(folder, "sample")
         file.write_text("".join(line.rstrip("\r\n") + "\n" for line in sample), encoding="utf-8")
         try:
-            separator, columns = database.execute(SNIFF, [str(file)]).fetchall()[0]
+            return str(database.execute(SNIFF, [str(file)]).fetchall()[0][0])
         except duckdb.Error:
-            columns = 0  # the parser then names the broken line
-    return str(separator) if columns > 1 else SEPARATORS.get(format_of(path) or "", "\t")
+            return None  # the parser then names the broken line

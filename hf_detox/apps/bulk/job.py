@@ -12,6 +12,7 @@ from hf_detox.tables.reading import Table, find_column
 from hf_detox.tables.writing import arrow_schema, check_fits, output_format
 
 USUAL_COLUMNS = ("text", "comment", "comment_text", "message")
+LONGEST_NAME = 2  # words
 TYPES = {
     "toxicity_before": pyarrow.float64(),
     "toxicity_after": pyarrow.float64(),
@@ -92,6 +93,11 @@ def survey(table: Table, wanted: str | None) -> tuple[int, list[str], str]:
     if column is None:
         problem = f"Column '{wanted}' is not in" if wanted else "It is not clear which column holds the text in"
         raise ValueError(f"{problem} {table.source}. Its columns are: {', '.join(names)}. Choose one with --column.")
+    if not wanted and len(column.split()) > LONGEST_NAME:
+        raise ValueError(
+            f"The first row of {table.source} looks like a text, which would go unchecked as a header. "
+            "Add a header, or pass the column's name with --column."
+        )
     if column in nested:
         raise ValueError(
             f"Row {nested[column]:,} of {table.source} has a list, an object or bytes in '{column}'. "

@@ -53,7 +53,7 @@ def run(job: Job, progress: Progress | None = None, judge: Judge | None = None) 
         finished = folder / job.output.name
         summary = process(job, plan, judge or job.task.load(), folder / "results.sqlite", finished, progress)
         if plan.table.fingerprint() != content:
-            raise _changed(job)
+            raise changed(job)
         deliver(job, finished, summary)
     return summary
 
@@ -96,7 +96,7 @@ def _output_rows(job: Job, plan: Plan, store: Store, summary: Summary) -> Iterat
         text = _text(row, plan)
         result = {} if text is None else store.get(text)
         if result is None:
-            raise _changed(job)
+            raise changed(job)
         summary.count(f"{name}, row {number:,}", text, result)
         if text and result.get("edits"):
             repaired = apply_edits(text, [Edit(**edit) for edit in result["edits"]])
@@ -111,5 +111,5 @@ def _text(row: Row, plan: Plan) -> str | None:
     return None if cell is None or cell != cell else cell_text(cell)  # pandas saves a null as NaN
 
 
-def _changed(job: Job) -> RuntimeError:
+def changed(job: Job) -> RuntimeError:
     return RuntimeError(f"{job.source} changed during the run, so nothing was written. Run the command again.")

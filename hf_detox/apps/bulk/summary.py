@@ -1,7 +1,8 @@
 """What a run did, in a size that does not grow with the file."""
 
+import json
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from heapq import nlargest
 
 from hf_detox.apps.bulk.task import Result
@@ -52,6 +53,16 @@ class Summary:
         self.resumed += other.resumed
         self.notes |= other.notes
         self._keep(other.doubtful)
+
+    def to_json(self) -> str:
+        tallies = [list(self.counts.items()), list(self.histogram.items()), list(map(asdict, self.doubtful))]
+        return json.dumps([self.threshold, self.column, *tallies, self.escaped, self.resumed, list(self.notes)])
+
+    @classmethod
+    def from_json(cls, text: str) -> "Summary":
+        threshold, column, counts, histogram, doubtful, escaped, resumed, notes = json.loads(text)
+        counts, doubtful = {tuple(key): rows for key, rows in counts}, [Doubtful(**each) for each in doubtful]
+        return cls(threshold, column, Counter(counts), Counter(dict(histogram)), doubtful, escaped, resumed, set(notes))
 
     def outcomes(self) -> list[tuple[str, int]]:
         """Each status with its reason, and its number of rows, the commonest first."""

@@ -66,12 +66,16 @@ def deliver(job: Job, finished: Path, summary: Summary) -> None:
         page.write_text(report_page(summary, job), encoding="utf-8", errors="replace")
     if finished.is_dir() and job.output.exists():
         job.output.rename(finished.with_name("replaced"))
+    move_whole(finished, job.output)
+    if job.report:
+        move_whole(page, job.report)
+
+
+def move_whole(finished: Path, target: Path) -> None:
     if finished.is_file():
         with finished.open("rb+") as file:
             os.fsync(file.fileno())  # or a power cut could leave the name without the content
-    finished.replace(job.output)
-    if job.report:
-        page.replace(job.report)
+    finished.replace(target)
 
 
 def _holds_only_shards(folder: Path) -> bool:
