@@ -1,6 +1,7 @@
 """A real Ray cluster with two CPUs, which listens on 127.0.0.1 and talks to nobody else."""
 
 import os
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -9,10 +10,11 @@ from pathlib import Path
 
 
 @contextmanager
-def local_cluster():
+def local_cluster(monkeypatch):
     """Gives its address and its first process."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
     with tempfile.TemporaryDirectory() as home:
         # Without a cluster file, Ray asks the clouds' metadata services where it runs, even with statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
@@ -22,7 +24,6 @@ def local_cluster():
             "HF_HUB_CACHE": HF_HUB_CACHE,
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only
-            "RAY_AUTH_MODE": "disabled",
         }
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen([sys.executable, __file__], env=os.environ | settings, **pipes) as head:

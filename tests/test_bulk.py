@@ -15,6 +15,7 @@ import pyarrow.parquet
 import pytest
 from typer.testing import CliRunner
 
+from hf_detox.apps.bulk import cluster
 from hf_detox.apps.bulk.job import Job
 from hf_detox.apps.bulk.run import FIRST_ROWS, rewrite_file, run
 from hf_detox.apps.bulk.summary import Summary
@@ -221,6 +222,26 @@ def test_a_killed_run_carries_on(tmp_path):
     assert "Resumed" in invoke(*arguments, "out.csv").stdout
     invoke(*arguments, "unbroken.csv")
     assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "unbroken.csv").read_bytes()
+
+
+def test_shards_resume_and_share_one_load(tmp_path, monkeypatch, judged):
+    """With a plain loop for the stage. test_ray.py has the real one."""
+    loads, load = [], Task.load
+    monkeypatch.setattr(Task, "load", lambda task: loads.append(task) or load(task))
+    monkeypatch.setattr(cluster, "_stage", lambda worker, shards, *_: map(worker, shards))
+    texts = numbered(3)
+    for name, text in zip(("a/0.jsonl", "b/0.jsonl", "b/1.jsonl"), texts, strict=True):
+        tiny.write_rows(tmp_path / "in" / name, [{"text": text}])
+    job = Job("in", tmp_path / "out", Task("rewrite"), overwrite=True)
+    with pytest.raises(KeyboardInterrupt):
+        cluster.run_on_ray(job, "auto", None, stop_after_one_batch)
+    assert not job.output.exists()
+    tiny.write_rows(job.output / "stale.jsonl", [{"text": "Old."}])
+    assert (cluster.run_on_ray(job, "auto", None, print).resumed, judged, len(loads)) == (1, texts, 2)
+    assert [row["detox_text"] for row in read_rows(job.output)] == texts
+    (job.output / "notes.doc").touch()
+    with pytest.raises(FileExistsError, match="not an earlier output"):
+        cluster.run_on_ray(job, "auto", None, print)
 
 
 def test_a_second_run_and_a_changing_input_are_refused(tmp_path):

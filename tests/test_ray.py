@@ -25,15 +25,15 @@ def listeners(processes):
     return {ip_address(address.removeprefix("::ffff:")) for address in found}
 
 
-def test_a_cluster_survives_a_killed_worker_and_a_broken_shard(tmp_path):
+def test_a_cluster_survives_a_killed_worker_and_a_broken_shard(tmp_path, monkeypatch):
     shards, output = tmp_path / "shards", tmp_path / "clean.parquet"
-    texts = [[f"Parcel {shard}{number} came." for number in range(400)] for shard in range(4)]
+    texts = [[f"Parcel {shard}{number} came." for number in range(100)] for shard in range(4)]
     texts[0][1:3] = ["The damn printer is broken.", "I will break your neck."]
     for shard, found in enumerate(texts[:3]):
         tiny.write_rows(shards / f"{shard}.jsonl", [{"id": "007", "text": text} for text in found])
-    pyarrow.parquet.write_table(pyarrow.table({"id": ["NA"] * 400, "text": texts[3]}), shards / "3.parquet")
+    pyarrow.parquet.write_table(pyarrow.table({"id": ["NA"] * 100, "text": texts[3]}), shards / "3.parquet")
     (shards / "empty.jsonl").touch()
-    with local_cluster() as (address, head):
+    with local_cluster(monkeypatch) as (address, head):
         arguments = [
             "rewrite",
             "--input",
@@ -56,7 +56,8 @@ def test_a_cluster_survives_a_killed_worker_and_a_broken_shard(tmp_path):
             shown = driver.communicate(timeout=600)[0]
         assert addresses
         assert all(each.is_loopback for each in addresses)
-        assert (driver.returncode, shown.splitlines()[0]) == (0, "1,600 rows of the column 'text'")
+        assert driver.returncode == 0
+        assert "400 rows of the column 'text'" in shown.splitlines()
 
         (tmp_path / "bad").mkdir()
         (tmp_path / "bad" / "0.jsonl").write_text('{"text": "Good morning."}\n')

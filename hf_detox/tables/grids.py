@@ -41,9 +41,9 @@ def header_at(top: Sequence[Line], expected: Sequence[str]) -> int:
     wide = next((at for at in candidates if width(top[at][1]) > 1), None)
     if wide is None:
         return candidates[0]
-    # One wide row among lone cells is a broken row of a single column, not a header.
-    is_alone = not named and all(width(cells) == 1 for _, cells in top[wide + 1 :])
-    return candidates[0] if is_alone else wide
+    # Above mostly lone cells, a wide row is a text of a single column, not a header.
+    lone = [len(cells) == 1 for _, cells in top[wide + 1 :] if not _is_fence(cells)]
+    return candidates[0] if not named and 2 * sum(lone) >= len(lone) else wide
 
 
 def named_rows(

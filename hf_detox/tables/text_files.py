@@ -9,10 +9,11 @@ from pathlib import Path
 
 from hf_detox.tables.decoding import text_lines
 from hf_detox.tables.formats import SEPARATORS, Layout, Row, format_of
-from hf_detox.tables.grids import FENCE, TITLE_ROWS, Line, header_at, holding, named_rows, top_of, width
+from hf_detox.tables.grids import FENCE, TITLE_ROWS, Line, header_at, holding, loosely, named_rows, top_of, width
 
 LONGEST_CELL = 2**31 - 1
 SAMPLE_LINES = 2000
+NO_SEPARATOR = "\uffff"  # not a character
 # Without the padding, one short line such as a title makes a table look like a single column.
 SNIFF = """
     SELECT Delimiter FROM sniff_csv(?, null_padding=true, ignore_errors=true, quote='"', escape='"', comment='')
@@ -74,20 +75,21 @@ def _cells(lines: Iterable[str], separator: str, quotes: bool, path: Path) -> It
 
 
 def _separator(sample: list[str], path: Path, expected: Sequence[str]) -> str:
-    """The format's own separator, unless the sniffer's fits the header better: texts' punctuation can mislead it."""
+    """Texts' punctuation can mislead the sniffer, so it also gets the header alone, and a guess must divide that."""
     usual = SEPARATORS.get(format_of(path) or "", "\t")
-    fits = {}
-    for separator in (usual, _sniff(sample) or usual):
+    likely = [line for line in sample[:TITLE_ROWS] if any(loosely(name) in loosely(line) for name in expected)]
+    headers = {}
+    for separator in filter(None, (usual, _sniff(likely[:1] or sample[:1]), _sniff(sample))):
         top = top_of(enumerate(csv.reader(sample, delimiter=separator)))
-        line, header = top[header_at(top, expected)] if top else (0, [""])
-        is_named = bool(holding([(line, header)], expected))
-        if width(header) > 1:
-            fits[separator] = is_named, -line
-        elif separator == usual:
-            is_undivided = not is_named and any(mark in header[0] for mark in ",;\t")
-    if not fits and is_undivided:
+        headers[separator] = top[header_at(top, expected)] if top else (0, [""])
+    named = {separator for separator, header in headers.items() if holding([header], expected)}
+    if dividing := [separator for separator, (_, cells) in headers.items() if width(cells) > 1]:
+        return min(dividing, key=lambda separator: (separator not in named, headers[separator][0]))
+    if usual in named:
+        return NO_SEPARATOR  # with a single column, Excel leaves commas bare wherever it separates with semicolons
+    if any(mark in headers[usual][1][0] for mark in ",;\t"):
         raise ValueError(f"Cannot tell what separates the cells of {path}. Check its quotes, or pass --separator.")
-    return max(fits, key=fits.__getitem__, default=usual)
+    return usual
 
 
 def _sniff(sample: list[str]) -> str | None:

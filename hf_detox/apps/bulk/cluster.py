@@ -92,10 +92,14 @@ def _stage(worker: Worker, shards: list[Shard], address: str, workers: int | Non
     if address.startswith(("127.0.0.1:", "localhost:")):
         # Or Ray swaps a loopback address for the machine's public one, and listens there.
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    import ray
+    import ray.data
 
-    with ray.init(address, logging_level=logging.WARNING):
-        logging.getLogger("ray.data").setLevel(logging.WARNING)
+    try:
+        connection = ray.init(address, logging_level=logging.WARNING, log_to_driver=False)
+    except (ray.exceptions.RayError, ConnectionError) as error:
+        raise ConnectionError(f"Cannot join the Ray cluster at '{address}'. ({error})") from error
+    with connection:
+        logging.getLogger("ray.data").setLevel(logging.ERROR)
         ray.data.DataContext.get_current().enable_progress_bars = False
         resources = ray.cluster_resources()
         size = min(len(shards), workers or int(resources.get("GPU") or resources.get("CPU") or 1))
