@@ -27,7 +27,7 @@ from hf_detox.tables.reading import read_rows
 from hf_detox.text.segments import split_segments
 from hf_detox.training.corpora import perspective_texts, perspective_toxicity, read_corpus
 
-TOXIC_SHARE = 0.05
+TOXIC_EVERY = 20
 LONG_ROW = 50_000
 
 
@@ -43,7 +43,7 @@ def comments(data: Path, count: int) -> list[str]:
     )
     rows: dict[str, None] = {}
     while len(rows) < count:
-        pool = toxic if len(rows) % round(1 / TOXIC_SHARE) == 0 else clean
+        pool = toxic if len(rows) % TOXIC_EVERY == 0 else clean
         text = chance.choice(pool)
         rows[f"On day {chance.randrange(1, 1000)}, {text[0].lower()}{text[1:]}"] = None
     return list(rows)
@@ -74,7 +74,7 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def write_files(data: Path, folder: Path, small: int, large: int) -> None:
     texts = comments(data, max(small + 2000, large))
-    long_row = " ".join(texts[small : small + 2000])[:LONG_ROW]
+    long_row = " ".join(texts[at] for at in range(small, small + 2000) if at % TOXIC_EVERY)[:LONG_ROW]
     files = {
         "small": texts[:small],
         "large": texts[:large],

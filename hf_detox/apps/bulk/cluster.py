@@ -111,9 +111,9 @@ def _stage(worker: Worker, shards: list[Shard], address: str, workers: int | Non
             num_gpus=1 if resources.get("GPU") else 0,
         )
         for batch in results.iter_batches(batch_size=None, prefetch_batches=0):
-            for error in batch["error"]:
-                if error:
-                    raise RuntimeError(error)
+            for message in batch["error"]:
+                if message:
+                    raise RuntimeError(message)
                 yield
 
 

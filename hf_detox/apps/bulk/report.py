@@ -34,7 +34,8 @@ def _pieces(doubtful: Doubtful) -> list[dict[str, Any]]:
     text, result = doubtful.text, doubtful.result
     edits = result.get("edits") or [{"start": a, "end": b, "replacement": ""} for a, b in result.get("spans", [])]
     pieces, position = [], 0
-    for edit in [*edits, {"start": len(text), "end": len(text), "replacement": ""}]:
+    end: dict[str, Any] = {"start": len(text), "end": len(text), "replacement": ""}
+    for edit in [*edits, end]:
         kept = text[position : edit["start"]]
         shown = kept if len(kept) <= 3 * CONTEXT else f"{kept[:CONTEXT]} […] {kept[-CONTEXT:]}"
         pieces.append({"kept": shown, "old": text[edit["start"] : edit["end"]], "new": edit["replacement"]})

@@ -98,10 +98,9 @@ def _output_rows(job: Job, plan: Plan, store: Store, summary: Summary) -> Iterat
         if result is None:
             raise changed(job)
         summary.count(f"{name}, row {number:,}", text, result)
+        repaired = row.get(plan.column) if job.replace else text  # a number that stays in place keeps its type
         if text and result.get("edits"):
             repaired = apply_edits(text, [Edit(**edit) for edit in result["edits"]])
-        else:
-            repaired = row.get(plan.column) if job.replace else text  # a number that stays in place keeps its type
         values = {**result, "text": repaired}
         yield row | {column: values.get(key) for key, column in plan.added.items()}
 
