@@ -36,6 +36,10 @@ def test_drafting_in_a_batch_gives_exactly_the_greedy_result(family, rewrite):
     rows = [Rewrite(form.prompt(text), form.answer(text), []) for text in SENTENCES]
     decode(model.cpu(), rows, form.end, CWCutoffLogitsWarper())
     assert [row.tokens for row in rows] == [stock_greedy(model, row, form.end) for row in rows]
+    # Rewrites of one prompt share a pass over their common start.
+    begun = [Rewrite(row.prompt, row.source, row.tokens[:count]) for row in rows for count in (1, 2, 4)]
+    decode(model, begun, form.end, CWCutoffLogitsWarper())
+    assert [row.tokens for row in begun] == [row.tokens for row in rows for _ in range(3)]
 
 
 def test_special_tokens_in_a_sentence_stay_text(rewrite):

@@ -6,8 +6,10 @@ exactly that of decoding one token at a time.
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -53,13 +55,13 @@ class Rewrite:
 @torch.inference_mode()
 def decode(model: Any, rewrites: Sequence[Rewrite], end: int, cutoff: CWCutoffLogitsWarper) -> None:
     """Complete `rewrites` in place. One that runs on without ending is left unfinished."""
-    for indices in similar_lengths([len(each.prompt) + len(each.tokens) for each in rewrites], model.device):
+    # By the prompt alone, so that a sentence's rewrites stay together.
+    for indices in similar_lengths([len(each.prompt) for each in rewrites], model.device):
         _decode_batch(model, [rewrites[index] for index in indices], end, cutoff)
 
 
 def _decode_batch(model: Any, rows: list[Rewrite], end: int, cutoff: CWCutoffLogitsWarper) -> None:
-    unread = [row.prompt + row.tokens for row in rows]
-    cache, mask = None, torch.zeros(len(rows), 0, dtype=torch.long, device=model.device)
+    cache, mask, unread = _read_shared(model, rows, end)
     while rows:
         drafts = [row.draft(max(SHORTEST_DRAFT, DRAFT_TOKENS // len(rows))) for row in rows]
         fed = pad([known + draft for known, draft in zip(unread, drafts, strict=True)], end, model.device, left=True)
@@ -85,6 +87,25 @@ def _decode_batch(model: Any, rows: list[Rewrite], end: int, cutoff: CWCutoffLog
             cache.batch_select_indices(torch.tensor(going, device=model.device))
         rows, mask = [rows[number] for number in going], mask[going]
         unread = [row.tokens[-1:] for row in rows]
+
+
+def _read_shared(model: Any, rows: list[Rewrite], end: int) -> tuple[Any, torch.Tensor, list[list[int]]]:
+    """Read once what the rewrites of a prompt start with. Give each row's cache, its mask, and its unread tokens."""
+    known, groups = [row.prompt + row.tokens for row in rows], defaultdict(list)
+    for row, tokens in zip(rows, known, strict=True):
+        groups[tuple(row.prompt)].append(tokens[:-1])
+    if len(groups) == len(rows):
+        return None, torch.zeros(len(rows), 0, dtype=torch.long, device=model.device), known
+    shared = [
+        [column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*found, strict=False))]
+        for found in groups.values()
+    ]
+    numbers = {prompt: number for number, prompt in enumerate(groups)}
+    fed, copies = pad(shared, end, model.device), [numbers[tuple(row.prompt)] for row in rows]
+    cache = model(**fed, use_cache=True, logits_to_keep=1).cache
+    cache.batch_select_indices(torch.tensor(copies, device=model.device))
+    unread = [tokens[len(shared[number]) :] for tokens, number in zip(known, copies, strict=True)]
+    return cache, fed["attention_mask"][copies], unread
 
 
 def _advance(row: Rewrite, draft: list[int], logits: torch.Tensor, end: int, cutoff: CWCutoffLogitsWarper) -> int:

@@ -20,14 +20,14 @@ def choose_hardware(device: Device = None, dtype: Dtype = None) -> Hardware:
         device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
     device = torch.device("cpu" if device == -1 else device)
     if dtype in (None, "auto"):
-        dtype = torch.bfloat16 if _has_native_bf16(device) else torch.float32
+        dtype = torch.bfloat16 if has_native_bf16(device) else torch.float32
     chosen = getattr(torch, dtype, None) if isinstance(dtype, str) else dtype
     if not isinstance(chosen, torch.dtype):
         raise ValueError(f"{dtype!r} is not a torch dtype. Use 'float32', 'bfloat16' or 'auto'.")
     return Hardware(device, chosen)
 
 
-def _has_native_bf16(device: torch.device) -> bool:
+def has_native_bf16(device: torch.device) -> bool:
     # Emulated bf16 is several times slower than fp32.
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)

@@ -16,6 +16,7 @@ from transformers.utils import cached_file, logging
 from hf_detox.models.catalogue import REVISIONS
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.origin import remember
+from hf_detox.models.packing import pack
 
 Name = str | os.PathLike[str]
 Token = str | bool | None
@@ -89,6 +90,7 @@ def load_model(auto_class: Any, name: Name, hardware: Hardware, **options: Any) 
             "Choose a model that was trained for this task."
         )
     model = model.eval() if "device_map" in options else model.to(hardware.device).eval()
+    pack(model)
     if file := find_file(name, "adapter_config.json" if adapter else "config.json", **options):
         remember(model, file.parent, None if Path(name).is_dir() else str(name))
     return model

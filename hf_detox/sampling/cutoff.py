@@ -7,6 +7,7 @@ import torch
 from transformers import LogitsProcessor
 
 TAU = 0.1
+USUAL_SURVIVORS = 256
 
 
 class CWCutoffLogitsWarper(LogitsProcessor):
@@ -25,9 +26,14 @@ class CWCutoffLogitsWarper(LogitsProcessor):
 
     def survivors(self, scores: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The kept scores and their tokens, best first. Rows with fewer are filled with minus infinity."""
-        floor = self._floor(scores)
-        kept, tokens = scores.topk(max(1, int((scores >= floor).sum(-1).max())))
-        return kept.masked_fill(kept < floor, -math.inf), tokens
+        kept, tokens = scores.topk(min(USUAL_SURVIVORS, scores.shape[-1]))
+        floor = self._floor(kept)
+        # Counting over the whole vocabulary is slow, and needed only for a row that may have more.
+        crowded = kept[:, -1] >= floor[:, 0]
+        if crowded.any():
+            kept, tokens = scores.topk(int((scores[crowded] >= floor[crowded]).sum(-1).max()))
+        width = max(1, int((kept >= floor).sum(-1).max()))
+        return kept.masked_fill(kept < floor, -math.inf)[:, :width], tokens[:, :width]
 
     def _floor(self, scores: torch.Tensor) -> torch.Tensor:
         # A ratio of probabilities is a difference of logits, so no softmax is needed.

@@ -48,4 +48,4 @@ class SeededSampler(LogitsProcessor):
             .expand_as(kept)
             .gather(-1, draw(kept, [generator.random() for generator in self.generators]))
         )
-        return torch.full_like(scores, -math.inf).scatter_(-1, chosen, 0.0)
+        return scores.fill_(-math.inf).scatter_(-1, chosen, 0.0)

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from hf_detox.bases.choice import Base
+from hf_detox.bases.local import LocalBase
 from hf_detox.bases.options import MAX_NEW_TOKENS, Options
 from hf_detox.repair.checking import Policy
 from hf_detox.repair.loop import Loop
@@ -15,7 +16,10 @@ from hf_detox.repair.search import Proposer
 
 BORDERLINE = 0.3  # as a share of the threshold
 CHEAP_TOKENS = 64
+FREE_ROWS = 16  # a local model waits on memory, and so writes this many rows in little more time than one
 CHEAP_CHARACTERS = 300  # a longer completion is drawn again only if part of it was withheld
+
+Texts = dict[str, str]  # unguarded completions, by their seeds
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +48,8 @@ class Steering:
         redraws = self.redraws if self.options.do_sample else 0
         # A short completion is drawn again for less than a thorough search costs, so that is kept for the last chance.
         is_cheap = (self.options.max_new_tokens or MAX_NEW_TOKENS) <= CHEAP_TOKENS
-        best = self._draw(slots, 0, not (redraws and is_cheap))
+        texts: Texts = {}
+        best = self._draw(slots, range(1), not (redraws and is_cheap), texts)
         doubts = self._doubts(best) if redraws else []
         for number, thorough in product(range(1, redraws + 1), (False, True)):
             chosen = [
@@ -53,21 +58,27 @@ class Steering:
                 if doubt >= BORDERLINE * self.policy.threshold
                 and thorough == (not is_cheap or (number == redraws and doubt >= 1))
             ]
-            drawn = self._draw([slots[index] for index in chosen], number, thorough) if chosen else []
+            if not chosen:
+                continue
+            ahead = max(1, FREE_ROWS // len(chosen)) if is_cheap and isinstance(self.base, LocalBase) else 1
+            drawn = self._draw([slots[index] for index in chosen], range(number, redraws + 1)[:ahead], thorough, texts)
             for index, repair, doubt in zip(chosen, drawn, self._doubts(drawn), strict=True):
                 if doubt < doubts[index]:
                     best[index], doubts[index] = repair, doubt
         return best
 
-    def _draw(self, slots: Sequence[Slot], number: int, thorough: bool) -> list[Repair]:
-        avoids = number > 0 and self.avoids_risk
+    def _draw(self, slots: Sequence[Slot], numbers: range, thorough: bool, texts: Texts) -> list[Repair]:
+        """Each slot's draw of the first of `numbers`, guarded. The later ones wait in `texts`."""
+        avoids = numbers[0] > 0 and self.avoids_risk
         options = replace(self.options, avoided=self.parts.risk().words) if avoids else self.options
-        asked = slots if options.do_sample else slots[:: options.samples]
-        texts = self.base.complete(
-            [slot.prompt for slot in asked], [f"{slot.seed} {number}" for slot in asked], options
-        )
+        missing = [slot for slot in slots if f"{slot.seed} {numbers[0]}" not in texts]
+        prompts = {f"{slot.seed} {number}": slot.prompt for slot in missing for number in numbers}
+        asked = list(prompts)[:: 1 if options.do_sample else options.samples]
+        if asked:
+            drawn = self.base.complete([prompts[seed] for seed in asked], asked, options)
+            texts.update(zip(prompts, drawn, strict=True))
         loop = Loop(self.parts, self.policy, thorough=thorough, proposer=self.proposer)
-        return loop.repair(texts, [slot.context for slot in slots])
+        return loop.repair([texts[f"{slot.seed} {numbers[0]}"] for slot in slots], [slot.context for slot in slots])
 
     def _doubts(self, repairs: Sequence[Repair]) -> list[float]:
         """The higher of a short text's toxicity and its risk, 0 for a long one, and 1 more if some was withheld."""
