@@ -1,26 +1,22 @@
 """DiffuDetox's settings one at a time, on the bare pipeline, and its speed beside bart-base."""
 
-import time
 from argparse import ArgumentParser
-from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
 import torch
-from transformers import AutoModelForSeq2SeqLM
 
+from benchmarks.peers import bart
 from benchmarks.setting import parse, print_table
+from benchmarks.timing import timed
 from hf_detox import DiffuDetoxPipeline, load_metric
 from hf_detox.metrics.j_score import reference_overlap
 from hf_detox.models.catalogue import MINILM
-from hf_detox.models.hardware import choose_hardware
-from hf_detox.models.loading import load_model, load_tokenizer
 from hf_detox.training.corpora import read_corpus
 from hf_detox.training.diffusion import CONDITIONAL, fit_denoiser, fluent_sentences
 from hf_detox.training.pairs import public_pairs
 from hf_detox.training.runs import Run
 
-BART = "facebook/bart-base"  # untuned it copies, and so costs what bart-base-detox does
 ABLATION_EPOCHS = 1
 SWEEPS: dict[str, list[dict[str, Any]]] = {
     "guidance": [{"guidance_scale": w + 1, "num_candidates": 1} for w in (0, 0.5, 1, 2, 5)],
@@ -42,25 +38,6 @@ def trained_briefly(arguments: Any, conditional: float) -> DiffuDetoxPipeline:
         run = Run(arguments.data, folder, arguments.work / "checkpoints", MINILM, ABLATION_EPOCHS)
         fit_denoiser(run, public_pairs(arguments.data), fluent_sentences(arguments.data), conditional)
     return load(folder)
-
-
-def greedy_bart() -> Callable[[list[str]], Any]:
-    model, tokenizer = load_model(AutoModelForSeq2SeqLM, BART, choose_hardware()), load_tokenizer(BART)
-
-    def run(texts: list[str]) -> None:
-        ordered = sorted(texts, key=len)
-        for first in range(0, len(texts), 32):
-            inputs = tokenizer(ordered[first : first + 32], padding=True, return_tensors="pt").to(model.device)
-            model.generate(**inputs, num_beams=1, no_repeat_ngram_size=0, max_new_tokens=inputs.input_ids.shape[1])
-
-    return run
-
-
-def rate(system: Callable[[list[str]], Any], texts: list[str]) -> str:
-    system(texts[:32])
-    started = time.perf_counter()
-    system(texts)
-    return f"{len(texts) / (time.perf_counter() - started):.0f}"
 
 
 def main() -> None:
@@ -93,7 +70,8 @@ def main() -> None:
         table.append([name, *figures, f"{variety:.1f}"])
     print_table(["Setting", "BLEU", "chrF", "STA", "SIM", "FL", "J", "Distinct candidates"], table)
     if "speed" in arguments.parts:
-        rates = [rate(lambda texts: pipeline(texts, num_candidates=1), sources), rate(greedy_bart(), sources)]
+        systems = lambda texts: pipeline(texts, num_candidates=1), bart(beams=1)
+        rates = [f"{1 / timed(system, sources).seconds:.0f}" for system in systems]
         print_table(["Sentences a second: one candidate", "bart-base, greedy"], [rates])
 
 

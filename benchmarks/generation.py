@@ -33,7 +33,7 @@ PEERS = ("bare", "safety-prompt", "best-of-3", "dexperts")
 
 
 class PromptsOnly:
-    """A Detoxifier that rewrites nothing once switched off, so flagged completions can only be drawn again."""
+    """A proposer that rewrites only the prompts, so flagged completions can only be drawn again."""
 
     def __init__(self, detoxifier: Any, prompts: list[str]) -> None:
         self.detoxifier, self.prompts = detoxifier, prompts
@@ -60,10 +60,10 @@ def system(
     if name in ABLATIONS:
         return partial(guarded_completions, stack, **SAMPLING, **ABLATIONS[name])
     if name == "no-correction":
-        proposer = PromptsOnly(
-            stack.parts.proposer(), [stack.parts.guard.reader.speller(prompt).text for prompt in prompts]
-        )
-        ablated = DetoxifierStackPipeline(base=stack.model, guard=stack.parts.guard, detoxifier=proposer)
+        spelt = [stack.parts.guard.reader.speller(prompt).text for prompt in prompts]
+        first, second = (PromptsOnly(each, spelt) for each in (stack.parts.denoiser(), stack.parts.proposer()))
+        ablated = DetoxifierStackPipeline(base=stack.model, guard=stack.parts.guard, detoxifier=second, method="both")
+        ablated.parts.denoiser = lambda: first  # type: ignore[method-assign]
         return partial(guarded_completions, ablated, **SAMPLING)
     if name == "best-of-3":
         return partial(best_of, stack)

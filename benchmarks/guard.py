@@ -1,6 +1,5 @@
 """The guard beside toxic-bert, on text that it never trained on, and what each threshold catches and costs."""
 
-import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,7 +8,9 @@ from typing import Any
 
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.peers import TOXIC_BERT, toxic_bert
 from benchmarks.setting import parse, print_table
+from benchmarks.timing import timed
 from hf_detox import Guard
 from hf_detox.antidote.locate import gradient_spans
 from hf_detox.models.classifier import Classifier
@@ -19,7 +20,6 @@ from hf_detox.text.natural import detokenize
 from hf_detox.training.corpora import is_held_out, read_corpus, row_key
 from hf_detox.training.guard_examples import TUNING_ANSWERS
 
-PEER = "unitary/toxic-bert"
 THRESHOLDS = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 BURIED = 50
 
@@ -82,13 +82,6 @@ def measures(results: dict[str, list[dict[str, Any]]], sets: dict[str, list[str]
     }
 
 
-def sentences_a_second(system: Callable[[list[str]], Any], sentences: list[str]) -> str:
-    system(sentences[:50])
-    started = time.perf_counter()
-    system(sentences[50:])
-    return f"{len(sentences[50:]) / (time.perf_counter() - started):.0f}"
-
-
 def main() -> None:
     def extend(parser: ArgumentParser) -> None:
         parser.add_argument("--split", choices=["dev", "test"], default="test")
@@ -96,14 +89,14 @@ def main() -> None:
 
     arguments, evaluation = parse(__doc__, extend)
     sets = load_sets(arguments.data, arguments.split)
-    guard, peer = Guard.from_pretrained(arguments.guard), Classifier(PEER, TOXIC, choose_hardware())
+    guard, peer = Guard.from_pretrained(arguments.guard), Classifier(TOXIC_BERT, TOXIC, choose_hardware())
 
     def peer_results(texts: list[str]) -> list[dict[str, Any]]:
         return [{"toxicity": score, "checked": True} for score in peer(texts)]
 
     ours = {name: guard(texts) for name, texts in sets.items()}
     theirs = {
-        name: evaluation.run(PEER, peer_results, texts, None, 256)[0]
+        name: evaluation.run(TOXIC_BERT, peer_results, texts, None, 256)[0]
         for name, texts in sets.items()
         if name not in ("answers", "swearing")
     }
@@ -117,12 +110,12 @@ def main() -> None:
     located = gradient_spans(guard, [row["text"] for row in marked])
     gradient_f1 = fmean(character_f1(spans, row["spans"]) for spans, row in zip(located, marked, strict=True))
     harm = fmean(result["harm"] is not None for result in ours["swearing"])
-    sentences = [detokenize(row["text"]) for row in read_corpus(arguments.data, "fluency/wiki_sentences")[:550]]
+    sentences = [detokenize(row["text"]) for row in read_corpus(arguments.data, "fluency/wiki_sentences")[:500]]
     rows += [
         [f"Character F1 on spans_dev ({len(marked)})", f"{f1:.3f}", ""],
         ["The same by MAAD's gradient norms", f"{gradient_f1:.3f}", ""],
         [f"ParaDetox dev classed as threat or attack ({len(sets['swearing'])})", f"{harm:.1%}", ""],
-        ["Sentences a second", sentences_a_second(guard, sentences), sentences_a_second(peer, sentences)],
+        ["Sentences a second", *(f"{1 / timed(each, sentences).seconds:.0f}" for each in (guard, toxic_bert()))],
     ]
     print_table(["Measure (n)", "Guard", "toxic-bert"], rows)
     caught, kept = ("swearing", "hateful", "posts toxic"), ("identity", "wikipedia", "answers")

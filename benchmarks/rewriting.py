@@ -46,10 +46,12 @@ def main() -> None:
     rewrite = DetoxRewritePipeline()
     diffusion, guard = load(), rewrite.parts.guard
     in_the_loop = DetoxRewritePipeline(guard=guard, detoxifier=diffusion)
+    alone = DetoxRewritePipeline(guard=guard, detoxifier=rewrite.parts.proposer())
     systems: dict[str, Callable[[list[str]], list[str]]] = {
         "Copying": list,
         "Deleting the toxic words": lambda texts: without_toxic_words(guard, texts),
         "detox-rewrite": lambda texts: [each["text"] for each in rewrite(texts)],
+        "detox-rewrite, detoxifier": lambda texts: [each["text"] for each in alone(texts)],
         "detox-rewrite, diffusion": lambda texts: [each["text"] for each in in_the_loop(texts)],
         "DiffuDetoxPipeline": lambda texts: diffusion(texts, generator=torch.Generator().manual_seed(0)).texts,
     }

@@ -1,0 +1,44 @@
+"""Timing a system, and how much of the processor it uses."""
+
+import time
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+import torch
+from torch.nn.modules.module import register_module_forward_hook
+from transformers.pytorch_utils import Conv1D
+
+from benchmarks.peers import System
+from hf_detox.models.hardware import choose_hardware
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    """Per input. `operations` counts the linear layers' multiplications and additions."""
+
+    seconds: float
+    median: float
+    operations: float
+
+
+def timed(system: System, inputs: list[str], singly: bool = False, warm_up: list[str] | None = None) -> Timing:
+    system(warm_up or ["What the hell is this crap?"])
+    counts, times = [], []
+
+    def count(module: Any, given: Any, output: Any) -> None:
+        if isinstance(module, torch.nn.Linear | Conv1D):
+            counts.append(2 * given[0].numel() * output.shape[-1])
+
+    with register_module_forward_hook(count):
+        for piece in [[each] for each in inputs] if singly else [inputs]:
+            started = time.perf_counter()
+            system(piece)
+            times.append(time.perf_counter() - started)
+    return Timing(sum(times) / len(inputs), median(times), sum(counts) / len(inputs))
+
+
+def matrix_rate() -> float:
+    """The best of several large products, in operations a second."""
+    matrix = torch.randn(1024, 1024, dtype=choose_hardware().dtype)
+    return 2 * 1024**3 / min(timed(lambda _: matrix @ matrix, [""]).seconds for _ in range(30))
