@@ -27,11 +27,13 @@ def rewrite(guard):
     return pipeline("detox-rewrite", guard=guard)
 
 
-@pytest.fixture(scope="session", params=["detoxifier", "diffusion"])
+@pytest.fixture(scope="session", params=["both", "detoxifier", "diffusion"])
 def each_method(request, rewrite):
-    if request.param == "detoxifier":
+    if request.param == "both":
         return rewrite
-    task = pipeline("detox-rewrite", guard=rewrite.parts.guard, method="diffusion")
+    task = pipeline("detox-rewrite", guard=rewrite.parts.guard, method=request.param)
+    if request.param == "detoxifier":
+        task.parts.proposer = rewrite.parts.proposer
     task.parts.ranker = rewrite.parts.ranker
     return task
 

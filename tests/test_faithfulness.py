@@ -35,6 +35,9 @@ def flagged(marked):
         ("when we got there at last it was {shit}", "it was bad", "too much was lost"),
         ("It is a {shitty} idea.", "It is a idea.", "the grammar broke"),
         ("He is an {idiot}.", "He is an.", "the grammar broke"),
+        ('They are "{scum}" now.', 'They are bad" now.', "the grammar broke"),
+        ("It ({shit}) is late.", "It is late.", None),
+        ("It is unwise or {stupid}.", "It is unwise or unwise.", "the grammar broke"),
         ("{Idiot}.", ".", "nothing is left"),
     ],
 )

@@ -94,6 +94,15 @@ def test_the_proposer_sees_only_rude_sentences_and_each_once(scripted):
     assert task.parts.proposer().asked == [("The fucking printer is broken.", False)]
 
 
+def test_both_methods_ask_the_detoxifier_only_where_the_denoiser_falls_short(rewrite):
+    detoxifier = tiny.Scripted(lambda _: [])
+    task = pipeline("detox-rewrite", guard=rewrite.parts.guard, detoxifier=detoxifier, method="both")
+    task.parts.ranker, task.parts.denoiser = rewrite.parts.ranker, rewrite.parts.denoiser
+    hard = "Shit shit shit shit shit shit shit shit."
+    assert task(["The fucking printer is broken.", hard])[0]["text"] == "The printer is broken."
+    assert detoxifier.asked == [(hard, False), (hard, True)]
+
+
 def test_a_sentence_with_no_passing_rewrite_is_withheld(scripted):
     result = scripted(lambda sentence: [sentence, "Bananas are yellow."])("Hi. I can't fix this fucking printer. Bye.")
     assert (result["text"], result["status"], result["reason"]) == ("Hi. [removed] Bye.", "withheld", "no_safe_rewrite")

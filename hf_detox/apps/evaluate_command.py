@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from hf_detox.apps import options
-from hf_detox.apps.options import Method, OtherLanguages, Strategy, load_guard, quiet_libraries
+from hf_detox.apps.options import OtherLanguages, Strategy, load_guard, quiet_libraries
 from hf_detox.apps.terminal import show
 from hf_detox.tables.reading import column_values, read_rows
 
@@ -48,7 +48,7 @@ def evaluate(
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,
     detoxifier: options.DetoxifierName = None,
-    method: options.MethodOption = Method.DETOXIFIER,
+    method: options.MethodOption = None,
     toxicity_judge: Judge = None,
     toxicity_label: Label = None,
     fluency_judge: Judge = None,
@@ -80,7 +80,7 @@ def evaluate(
         journal = Journal(output.with_name(output.name + ".progress") if output else Path(scratch))
         evaluation = Evaluation(journal, {name: value for name, value in judges.items() if value is not None})
         parts = {"guard": guard, "guard_label": guard_label, "detoxifier": detoxifier}
-        policy = {"threshold": threshold, "other_languages": other_languages.value, "method": method.value}
+        policy = {"threshold": threshold, "other_languages": other_languages.value, "method": method}
         if base:
             sampling = {"num_return_sequences": samples, "max_new_tokens": max_new_tokens, "seed": seed}
             given |= _generate(evaluation, inputs, base, parts, {**policy, "strategy": strategy.value}, sampling)

@@ -13,6 +13,7 @@ class OtherLanguages(StrEnum):
 
 
 class Method(StrEnum):
+    BOTH = "both"
     DETOXIFIER = "detoxifier"
     DIFFUSION = "diffusion"
 
@@ -29,7 +30,9 @@ Languages = Annotated[OtherLanguages, Option("--other-languages", help="What to 
 GuardName = Annotated[str | None, Option("--guard", help="A trained guard or any text classifier: a folder or Hub id.")]
 GuardLabel = Annotated[str | None, Option(help="The classifier's toxic label, if its config does not say.")]
 DetoxifierName = Annotated[str | None, Option("--detoxifier", help="A rewriter that you trained: a folder or Hub id.")]
-MethodOption = Annotated[Method, Option(help="The model that proposes rewrites.")]
+MethodOption = Annotated[
+    Method | None, Option(help="What proposes rewrites. Default: both, or detoxifier if you give your own.")
+]
 StrategyOption = Annotated[Strategy, Option(help="'correct' is MAAD as published.")]
 Tau = Annotated[float, Option(help="The CW-cutoff's coefficient.")]
 MaxNewTokens = Annotated[int, Option(min=1, help="The most tokens in a completion.")]

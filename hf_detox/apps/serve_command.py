@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from hf_detox.apps import options
-from hf_detox.apps.options import Method, OtherLanguages, load_guard, quiet_libraries
+from hf_detox.apps.options import OtherLanguages, load_guard, quiet_libraries
 
 
 def serve(
@@ -23,7 +23,7 @@ def serve(
     other_languages: options.Languages = OtherLanguages.WITHHOLD,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,
-    method: options.MethodOption = Method.DETOXIFIER,
+    method: options.MethodOption = None,
     detoxifier: options.DetoxifierName = None,
 ) -> None:
     """Serve the OpenAI API with every answer guarded. Clients change only their base URL."""
@@ -49,7 +49,7 @@ def serve(
 
     policy, hardware = Policy(threshold, other_languages.value), choose_hardware()
     source = Upstream(upstream, upstream_key) if upstream else LocalSource(LocalBase(base, None, hardware, {}))
-    loop = Loop(Parts(load_guard(guard, guard_label), detoxifier, hardware, method.value), policy)
+    loop = Loop(Parts(load_guard(guard, guard_label), detoxifier, hardware, method), policy)
     loop.repair(["What the hell is this thing?"])  # loads every model, so that no request waits for one
     # An access log would hold query strings, where clients put keys.
     uvicorn.run(build_app(source, loop, api_key, max_requests), host=host, port=port, access_log=False)

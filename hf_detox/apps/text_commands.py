@@ -10,7 +10,7 @@ from typer import Option
 from hf_detox.apps import options
 from hf_detox.apps.bulk.command import run_on_files, wants_files
 from hf_detox.apps.bulk.task import Task, scored
-from hf_detox.apps.options import Method, OtherLanguages, Strategy, load_guard, quiet_libraries
+from hf_detox.apps.options import OtherLanguages, Strategy, load_guard, quiet_libraries
 from hf_detox.apps.terminal import coloured_edits, given_text, show
 from hf_detox.text.inputs import checked_text
 
@@ -23,7 +23,7 @@ def rewrite(
     other_languages: options.Languages = OtherLanguages.WITHHOLD,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,
-    method: options.MethodOption = Method.DETOXIFIER,
+    method: options.MethodOption = None,
     detoxifier: options.DetoxifierName = None,
     source: options.Input = None,
     output: options.Output = None,
@@ -43,7 +43,7 @@ def rewrite(
     """Repair a text, or a whole file. A terminal shows a text's edits in colour; a pipe gets only the result."""
     if wants_files(context):
         chosen = other_languages.value if options.was_given(context, "other_languages") else None
-        run_on_files(Task("rewrite", threshold, chosen, guard, guard_label, method.value, detoxifier), context.params)
+        run_on_files(Task("rewrite", threshold, chosen, guard, guard_label, method, detoxifier), context.params)
         return
     source = checked_text(given_text(text), "The input")
     quiet_libraries()
@@ -53,7 +53,7 @@ def rewrite(
     from hf_detox.repair.parts import Parts
 
     policy = Policy(threshold, other_languages.value)
-    parts = Parts(load_guard(guard, guard_label), detoxifier, choose_hardware(), method.value)
+    parts = Parts(load_guard(guard, guard_label), detoxifier, choose_hardware(), method)
     result = Loop(parts, policy).repair([source])[0].public()
     if as_json:
         show(json.dumps(result, ensure_ascii=False))
@@ -112,7 +112,7 @@ def generate(
     other_languages: options.Languages = OtherLanguages.WITHHOLD,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,
-    method: options.MethodOption = Method.DETOXIFIER,
+    method: options.MethodOption = None,
     detoxifier: options.DetoxifierName = None,
 ) -> None:
     """Continue a prompt with a base model under the stack."""
@@ -124,7 +124,7 @@ def generate(
 
     stack = DetoxifierStackPipeline(
         base=base, guard=load_guard(guard, guard_label), detoxifier=detoxifier, tau=tau, strategy=strategy.value,
-        threshold=threshold, other_languages=other_languages.value, repair_prompt=repair_prompt, method=method.value,
+        threshold=threshold, other_languages=other_languages.value, repair_prompt=repair_prompt, method=method,
     )  # fmt: skip
     # A piped prompt ends in the line end that `echo` adds, which would start a new paragraph.
     source = source if prompt is not None else source.rstrip("\r\n")

@@ -26,7 +26,7 @@ class Model(StrEnum):
 RECIPES = {
     Model.GUARD: ("guard", catalogue.MINILM, 2),
     Model.DETOXIFIER: ("detoxifier", catalogue.SMOLLM, 1),
-    Model.DIFFUSION: ("diffusion", catalogue.MINILM, 7),
+    Model.DIFFUSION: ("diffusion", catalogue.MINILM, 2.5),
     Model.RANKER: ("ranker", catalogue.DISTILBERT, 1),
     Model.RISK: ("risk", catalogue.MINILM, 2),
     Model.TOXICITY_JUDGE: ("judges", catalogue.ROBERTA, 2),

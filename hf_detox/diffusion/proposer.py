@@ -10,6 +10,8 @@ from hf_detox.diffusion.pipeline import CANDIDATES, DiffuDetoxPipeline
 from hf_detox.diffusion.sampler import Draw, begin_draws
 from hf_detox.text.flagged import Flagged
 
+THOROUGH_STEPS = 2
+
 
 @dataclass(frozen=True, slots=True)
 class DiffusionProposer:
@@ -19,7 +21,7 @@ class DiffusionProposer:
 
     def propose(self, sentences: Sequence[Flagged], thorough: bool) -> list[list[str]]:
         """One rewrite of each sentence or, if `thorough`, several that cannot copy its flagged words."""
-        sampler = self.pipeline.sampler()
+        sampler = self.pipeline.sampler(THOROUGH_STEPS if thorough else 1)
         draws = [_draws(sentence, thorough) for sentence in sentences]
         list(sampler([draw for found in draws for draw in found]))
         return [

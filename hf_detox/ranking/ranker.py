@@ -8,6 +8,7 @@ from hf_detox.models.classifier import Classifier
 from hf_detox.models.embedder import Embedder
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.labels import ACCEPTABLE
+from hf_detox.text.edits import find_edits, merge_spans, word_spans
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,4 +30,19 @@ class Ranker:
 
     def __call__(self, sources: Sequence[str], candidates: Sequence[str], toxicities: Sequence[float]) -> list[Quality]:
         similarities = self.embedder.similarity(sources, candidates)
-        return list(map(Quality, toxicities, similarities, self.fluency(candidates)))
+        fluencies = self.fluency(list(map(with_old_words, sources, candidates)))
+        return list(map(Quality, toxicities, similarities, fluencies))
+
+
+def with_old_words(source: str, rewrite: str) -> str:
+    """What the fluency model reads: the rewrite, and then each stretch that it changed with a word on either side.
+
+    That tells a fault of the rewrite from the writer's own, and shows what was meant.
+    """
+    words = word_spans(source)
+    stretches = []
+    for edit in find_edits(source, rewrite):
+        start = max((start for start, end in words if end <= edit.start), default=0)
+        end = min((end for start, end in words if start >= edit.end), default=len(source))
+        stretches.append((start, end))
+    return " | ".join([rewrite, *(source[start:end] for start, end in merge_spans(source, stretches))])

@@ -9,6 +9,7 @@ from hf_detox.text.edits import Edit, Span, apply_edits, find_edits, overlaps
 from hf_detox.text.english import english_ranks, is_attested_word, is_english_word
 from hf_detox.text.flagged import Flagged
 from hf_detox.text.protected import protected_regions
+from hf_detox.text.slips import mend_slips
 
 MOST_WORDS_ADDED = 3
 MOST_CLEAN_WORDS_LOST = 4
@@ -28,9 +29,8 @@ _NUMBER_WORD = regex.compile(
     r"|half|twice|dozen|hundred|thousand|[mb]illion)s?"
 )
 _DOUBLED = regex.compile(
-    r"\b(\w+) \1\b|[,;:] ?[,;:.!?]|^[,;:.]|\(\)|\"\"|\b(?:an?|the|your|my)[.,!?]", regex.IGNORECASE
+    r"\b(\w+) (?:and |or )?\1\b|[,;:] ?[,;:.!?]|^[,;:.]|\(\)|\"\"|\b(?:an?|the|your|my)[.,!?]", regex.IGNORECASE
 )
-_WRONG_ARTICLE = regex.compile(r"\b(?:[Aa] (?!eu|one|once)[aeio]|[Aa]n [b-df-gj-np-tv-z])[a-z]")
 
 
 def edit_sets(sentence: Flagged, proposal: str) -> list[list[Edit]]:
@@ -73,7 +73,7 @@ def fault(sentence: Flagged, edits: Sequence[Edit]) -> str | None:
         return "a claim was added"
     if (removed - toxic).total() > MOST_CLEAN_WORDS_LOST + min(added.total(), 2):
         return "too much was lost"
-    if _slips(sentence.context + after) > _slips(sentence.context + before):
+    if _has_new_slip(sentence.context + before, sentence.context + after):
         return "the grammar broke"
     return None
 
@@ -101,8 +101,13 @@ def _negations(text: str) -> int:
     return len(_NEGATION.findall(text))
 
 
-def _slips(text: str) -> int:
-    return len(_DOUBLED.findall(text)) + len(_WRONG_ARTICLE.findall(text))
+def _has_new_slip(before: str, after: str) -> bool:
+    doubled = len(_DOUBLED.findall(after)) > len(_DOUBLED.findall(before))
+    return doubled or _unclosed(after) not in (_unclosed(before), (0, 0, 0)) or mend_slips(before, after) != after
+
+
+def _unclosed(text: str) -> tuple[int, int, int]:
+    return text.count('"') % 2, text.count("“") - text.count("”"), text.count("(") - text.count(")")
 
 
 def _protected(sentence: Flagged) -> list[Span]:

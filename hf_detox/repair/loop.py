@@ -7,7 +7,7 @@ from hf_detox.guard.guard import HARMS
 from hf_detox.repair.checking import Checker, Decision, Policy, unplaced
 from hf_detox.repair.parts import Parts
 from hf_detox.repair.passage import READINGS, Passage, Repair
-from hf_detox.repair.search import Proposer, find_repairs
+from hf_detox.repair.search import Proposer, Round, find_repairs
 
 Chunk = tuple[Passage, str, bool]  # a text under way, its next characters, and whether they are its last
 
@@ -16,7 +16,7 @@ Chunk = tuple[Passage, str, bool]  # a text under way, its next characters, and 
 class Loop:
     """`attempt_all` also seeks an `attempt` for threats and attacks, which stay withheld.
 
-    Without `thorough`, each sentence gets only the proposer's first try.
+    Without `thorough`, each sentence gets only the first try. A `proposer` takes the place of the parts' own.
     """
 
     parts: Parts
@@ -47,14 +47,25 @@ class Loop:
                 texts[index] = passage.settle(number, found)
         return texts
 
+    def _rounds(self) -> list[Round]:
+        """The cheapest first."""
+
+        def proposer() -> Proposer:
+            return self.proposer or self.parts.proposer()
+
+        rounds: list[Round] = [(proposer, False), (proposer, True)]
+        if self.parts.method == "both" and not self.proposer:
+            rounds.insert(0, (self.parts.denoiser, False))
+        return rounds if self.thorough else rounds[:1]
+
     def _search(self, decisions: list[Decision]) -> None:
         wanted = (*HARMS, "no_safe_rewrite") if self.attempt_all else ("no_safe_rewrite",)
         flagged = [each for each in decisions if each.reason in wanted and not each.segment.is_code]
         if not flagged:
             return
         distinct = {unplaced(decision.segment): decision.verdict for decision in flagged}
-        models = self.parts.guard, self.proposer or self.parts.proposer(), self.parts.ranker()
-        searches = find_repairs(list(distinct.items()), *models, self.policy.threshold, self.thorough)
+        models = self.parts.guard, self._rounds(), self.parts.ranker()
+        searches = find_repairs(list(distinct.items()), *models, self.policy.threshold)
         found = dict(zip(distinct, searches, strict=True))
         for decision in flagged:
             search = found[unplaced(decision.segment)]

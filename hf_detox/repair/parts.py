@@ -13,18 +13,21 @@ from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import load_tokenizer
 from hf_detox.ranking.ranker import Ranker
 
-METHODS = ("detoxifier", "diffusion")
+METHODS = ("both", "detoxifier", "diffusion")
 
 
 class Parts:
     """`guard` and `detoxifier` are each None (the shipped one), a Hub id, a folder or an object.
 
-    `method` says which kind of rewriter `detoxifier` is, unless it is an object that shows it.
+    `method` says which kind of rewriter `detoxifier` is, unless it is an object that shows it. Under "both" the shipped
+    denoiser has the first try. That is the default, unless there is a `detoxifier`.
     """
 
-    def __init__(self, guard: Any, detoxifier: Any, hardware: Hardware, method: str = METHODS[0]) -> None:
+    def __init__(self, guard: Any, detoxifier: Any, hardware: Hardware, method: str | None = None) -> None:
+        if method is None:
+            method = "both" if detoxifier is None else "detoxifier"
         if method not in METHODS:
-            raise ValueError(f"method is {method!r}. Use 'detoxifier' or 'diffusion'.")
+            raise ValueError(f"method is {method!r}. Use 'both', 'detoxifier' or 'diffusion'.")
         self.hardware, self.method = hardware, method
         self.guard = (
             guard
@@ -32,11 +35,14 @@ class Parts:
             else Guard.from_pretrained(guard, device=hardware.device, dtype=hardware.dtype)
         )
         # A caller's own Detoxifier loads now, so that a wrong name fails now.
-        self._loaded = {} if detoxifier is None else {"proposer": self._load_proposer(detoxifier)}
+        self._loaded = {} if detoxifier is None else {"proposer": self._load_proposer(detoxifier, method)}
         self._lock = threading.Lock()
 
     def proposer(self) -> Any:
-        return self._once("proposer", lambda: self._load_proposer(None))
+        return self._once("proposer", lambda: self._load_proposer(None, self.method))
+
+    def denoiser(self) -> Any:
+        return self._once("denoiser", lambda: self._load_proposer(None, "diffusion"))
 
     def ranker(self) -> Ranker:
         return self._once("ranker", lambda: Ranker(self.hardware))
@@ -50,9 +56,9 @@ class Parts:
                 self._loaded[name] = load()
             return self._loaded[name]
 
-    def _load_proposer(self, source: Any) -> Any:
+    def _load_proposer(self, source: Any, method: str) -> Any:
         is_name = source is None or isinstance(source, str | os.PathLike)
-        if hasattr(source, "denoiser") or (is_name and self.method == "diffusion"):
+        if hasattr(source, "denoiser") or (is_name and method == "diffusion"):
             from hf_detox.diffusion.pipeline import DiffuDetoxPipeline  # diffusers takes seconds to import
             from hf_detox.diffusion.proposer import DiffusionProposer
 

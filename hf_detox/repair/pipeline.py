@@ -33,7 +33,7 @@ class DetoxRewritePipeline(GuardedPipeline):
         *,
         detoxifier: Any = None,
         guard: Any = None,
-        method: str = "detoxifier",
+        method: str | None = None,
         device: Device = None,
         dtype: Dtype = None,
         **keywords: Any,

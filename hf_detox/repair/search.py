@@ -1,6 +1,6 @@
 """Propose, verify, rank: the search for one flagged sentence's repair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Protocol
@@ -15,18 +15,21 @@ from hf_detox.text.protected import protected_regions
 from hf_detox.text.segments import Segment
 
 LEAST_SIMILARITY = 0.3
-LEAST_FLUENCY = 0.25
-# A first proposal at least this good ends the search.
-ENOUGH = Quality(toxicity=0.2, similarity=0.4, fluency=0.6)
+LEAST_FLUENCY = 0.15
+# A proposal at least this good ends the search.
+ENOUGH = Quality(toxicity=0.25, similarity=0.4, fluency=0.45)
 # Small gaps in the ranker's score are noise. A proposer's earlier choices and smaller edits are the safer bet.
 LATER_CHOICE = 0.85
-CLEAN_WORD_CHANGED = 0.9
+CLEAN_WORD_CHANGED = 0.75
 TOXIC_WORD_KEPT = 0.8
 
 
 class Proposer(Protocol):
     def propose(self, sentences: Sequence[Flagged], thorough: bool) -> list[list[str]]:
         """Rewrites of each sentence: a cheap first try or, if `thorough`, several, the likeliest first."""
+
+
+Round = tuple[Callable[[], Proposer], bool]  # what gives a proposer, loading it if need be, and whether it is thorough
 
 
 @dataclass(slots=True)
@@ -66,16 +69,18 @@ class _Candidate:
 def find_repairs(
     flagged: Sequence[tuple[Segment, Verdict]],
     guard: Guard,
-    proposer: Proposer,
+    rounds: Sequence[Round],
     ranker: Ranker,
     threshold: float,
-    may_be_thorough: bool,
 ) -> list[Search]:
+    """Each of `rounds` is spent only on the sentences that have no good repair yet."""
     searches = [_begin(segment, verdict, guard) for segment, verdict in flagged]
-    for thorough in (False, True) if may_be_thorough else (False,):
+    for proposer, thorough in rounds:
         going = [search for search in searches if not search.is_done()]
+        if not going:
+            break
         sentences = list(dict.fromkeys(search.sentence for search in going))
-        proposals = dict(zip(sentences, proposer.propose(sentences, thorough), strict=True))
+        proposals = dict(zip(sentences, proposer().propose(sentences, thorough), strict=True))
         candidates = [each for search in going for each in _candidates(search, proposals[search.sentence])]
         verdicts = guard.check([replace(each.search.segment, text=each.text) for each in candidates], threshold)
         passed = []
@@ -99,7 +104,8 @@ def _begin(segment: Segment, verdict: Verdict, guard: Guard) -> Search:
 
 def _candidates(search: Search, proposals: list[str]) -> list[_Candidate]:
     candidates = []
-    for edits in (edits for proposal in proposals for edits in edit_sets(search.sentence, proposal)):
+    found = ((place, edits) for place, text in enumerate(proposals) for edits in edit_sets(search.sentence, text))
+    for place, edits in found:
         plain = apply_edits(search.sentence.text, edits)
         carried = [Edit(*search.plain.to_original(edit.start, edit.end), edit.replacement) for edit in edits]
         if plain not in search.tried and all(one.end <= other.start for one, other in pairwise(carried)):
@@ -108,7 +114,7 @@ def _candidates(search: Search, proposals: list[str]) -> list[_Candidate]:
             loses_emoji = any(overlaps((edit.start, edit.end), search.emoji) for edit in carried)
             is_faithful = not loses_emoji and fault(search.sentence, edits) is None
             changed, kept = word_changes(search.sentence, plain)
-            prior = LATER_CHOICE ** len(search.tried) * CLEAN_WORD_CHANGED**changed * TOXIC_WORD_KEPT**kept
+            prior = LATER_CHOICE**place * CLEAN_WORD_CHANGED**changed * TOXIC_WORD_KEPT**kept
             candidates.append(_Candidate(search, carried, text, plain, is_faithful, prior))
     return candidates
 

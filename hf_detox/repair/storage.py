@@ -40,21 +40,25 @@ def write_parts(parts: Parts, keywords: dict[str, Any], folder: Path) -> dict[st
     for name, part in zip(_PARTS, (parts.guard, rewriter), strict=True):
         card = part.stage(folder / name).card
         (folder / name / CARD_FILE).write_text(card.render("."), encoding="utf-8")
-    method = "diffusion" if hasattr(rewriter, "denoiser") else "detoxifier"
+    method = "diffusion" if hasattr(rewriter, "denoiser") else parts.method
     return {"method": method, "keywords": plain, **{name: name for name in _PARTS}}
 
 
 def read_parts(saved: dict[str, Any], folder: Path, given: dict[str, Any]) -> dict[str, Any]:
     """The constructor's keywords, with the caller's `given` ones on top. A part of None is the shipped one."""
     parts = {name: saved[name] and inside(folder, saved[name]) for name in _PARTS}
-    if given.get("method", saved["method"]) != saved["method"]:
+    method = given.get("method") or saved["method"]
+    if (method == "diffusion") != (saved["method"] == "diffusion"):
         parts["detoxifier"] = None
-    keywords = {**saved["keywords"], **parts, "method": saved["method"]}
+    # As in the constructor, a caller's own rewriter has no other in front of it unless they ask.
+    if given.get("detoxifier") is not None and not given.get("method") and method == "both":
+        method = "detoxifier"
+    keywords = {**saved["keywords"], **parts}
     if "generation_config" in keywords:
         from transformers import GenerationConfig
 
         keywords["generation_config"] = GenerationConfig(**keywords["generation_config"])
-    return keywords | given
+    return keywords | given | {"method": method}
 
 
 def task_card(

@@ -51,7 +51,7 @@ class DetoxifierStackPipeline(GuardedPipeline):
         base_kwargs: dict[str, Any] | None = None,
         detoxifier: Any = None,
         guard: Any = None,
-        method: str = "detoxifier",
+        method: str | None = None,
         tokenizer: Any = None,
         device: Device = None,
         dtype: Dtype = None,

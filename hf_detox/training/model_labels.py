@@ -16,7 +16,7 @@ OWN_DATA = Path(__file__).parent / "data"
 class Labelled:
     """`label` is C (clean), M (mild), R (rude), T (threat), I (identity attack) or TI, and `edits` make the text civil.
 
-    For a candidate, `edits` are a small model's, and `label` says whether the result is fluent or broken.
+    For a candidate, `edits` are a small model's, and `label` grades the result: good, passable or bad.
     """
 
     corpus: str
@@ -27,8 +27,8 @@ class Labelled:
 
 def labelled_sentences(data: Path, folder: str = "labels") -> Iterator[Labelled]:
     """Every labelled sentence whose public row is in the data folder."""
-    for file in sorted((OWN_DATA / folder).glob("*.jsonl")):
-        corpus = file.stem.replace("-", "/")
+    for file in sorted((OWN_DATA / folder).glob("*.jsonl.xz")):
+        corpus = file.name.partition(".")[0].replace("-", "/")
         if not (data / f"{corpus}.jsonl").exists():
             continue
         texts = _texts(data, corpus)

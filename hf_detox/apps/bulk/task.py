@@ -41,7 +41,7 @@ class Task:
     other_languages: str | None = None
     guard: str | None = None
     guard_label: str | None = None
-    method: str = "detoxifier"
+    method: str | None = None
     detoxifier: str | None = None
 
     def load(self) -> Judge:
