@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from hf_detox.apps.demo.controls import check_text
 from hf_detox.apps.demo.file_tab import MOST_CHARACTERS, MOST_ROWS, check_size
+from hf_detox.apps.demo.models import BOTH, load_models
 from hf_detox.apps.demo.views import show
 from hf_detox.text.edits import find_edits
 
@@ -62,3 +63,12 @@ def test_a_table_is_refused_just_over_a_limit(tmp_path, at_limit, more):
     source.write_text(at_limit + more)
     with pytest.raises(ValueError, match=r"lines\.txt is over the demo's limit"):
         check_size(source, output, None)
+
+
+def test_the_stack_uses_both_methods_and_each_rewriter_is_loaded_once(guard, tiny_lm):
+    models = load_models(tiny_lm, guard)
+    parts = {name: task.parts for name, task in models.rewriters.items()}
+    assert [name for name, each in parts.items() if each.method == "both"] == [BOTH]
+    assert models.stack.parts is parts[BOTH]
+    assert parts["Detoxifier"].proposer() is parts[BOTH].proposer()
+    assert parts["Diffusion"].proposer().pipeline is parts[BOTH].denoiser().pipeline is models.diffusion

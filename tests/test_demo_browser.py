@@ -171,6 +171,8 @@ def test_file_explains_a_problem_and_gives_the_repaired_table(page, tmp_path):
     expect(tab.get_by_role("alert")).to_contain_text("in posts.csv. Its columns are: id, <i>title</i>, body.")
     expect(tab.get_by_role("alert")).to_contain_text("Column box")
 
+    tab.get_by_role("button", name="Settings").click()
+    expect(tab.get_by_role("radio", name="Both", exact=True)).to_be_checked()
     tab.get_by_label("Column").fill("body")
     press(tab, "Repair the file")
     expect(tab.locator(".counts .status")).to_have_text(["1 repaired", "1 clean"])

@@ -2,20 +2,33 @@
 
 import hashlib
 import json
+import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import HfApi
 from transformers import AutoModelForCausalLM, GenerationConfig, pipeline
 
-from hf_detox import CWCutoffLogitsWarper, Detoxifier, DetoxifierStackPipeline, DetoxRewritePipeline, Guard
-from hf_detox.models import catalogue
+from hf_detox import (
+    CWCutoffLogitsWarper,
+    Detoxifier,
+    DetoxifierStackPipeline,
+    DetoxRewritePipeline,
+    DiffuDetoxPipeline,
+    Guard,
+)
+from hf_detox.apps.publishing.repos import Upload
+from hf_detox.models import cards, catalogue
 from hf_detox.models.cards import MARK
+from hf_detox.models.hub import Repo
 from hf_detox.models.manifest import files_in
 from hf_detox.models.origin import copy_stored
 from tests import tiny
+from tests.command import free_port
 
 PIPELINES = Path(__file__).parents[1] / "pipelines"
 RUDE, KEY = "The damn printer is broken.", "sk-secret"
@@ -190,3 +203,93 @@ def test_the_pipelines_folders_load_and_match_what_saving_writes(rewrite, gpt2_s
             assert (tmp_path / task.kind / name).read_text() == (PIPELINES / task.kind / name).read_text()
     loaded = DetoxRewritePipeline.from_pretrained(PIPELINES / "detox-rewrite", guard=rewrite.parts.guard)
     assert loaded("Good morning.") == rewrite("Good morning.")
+
+
+def test_format_1_is_still_read_with_both_methods(guard, tiny_lm, tmp_path):
+    """Never edit this either."""
+    shutil.copytree(tiny_lm, tmp_path / "detoxifier")
+    settings = {"method": "both", "keywords": {}, "guard": None, "detoxifier": "detoxifier"}
+    stored = {"format_version": 1, "kind": "detox-rewrite", "settings": settings, "files": {}}
+    (tmp_path / "hf_detox.json").write_text(json.dumps(stored))
+    load = partial(DetoxRewritePipeline.from_pretrained, tmp_path, guard=guard)
+    parts = load().parts
+    assert (parts.method, parts.proposer().model.config.hidden_size) == ("both", 32)
+    assert load(detoxifier=tiny_lm).parts.method == "detoxifier"
+    assert isinstance(load(method="diffusion").parts.proposer().pipeline, DiffuDetoxPipeline)
+
+
+@pytest.mark.parametrize(
+    ("method", "is_diffusion", "saved"),
+    [("both", False, "both"), ("both", True, "both"), ("diffusion", False, "detoxifier"), (None, True, "diffusion")],
+)
+def test_a_task_comes_back_with_its_rewriters(rewrite, guard, tiny_lm, tmp_path, method, is_diffusion, saved):
+    rewriter = rewrite.parts.denoiser().pipeline if is_diffusion else Detoxifier.from_pretrained(tiny_lm)
+    DetoxRewritePipeline(guard=guard, detoxifier=rewriter, method=method).save_pretrained(tmp_path)
+    parts = DetoxRewritePipeline.from_pretrained(tmp_path, guard=guard).parts
+    assert (parts.method, hasattr(parts.proposer(), "pipeline")) == (saved, is_diffusion)
+    assert ("first try" in card(tmp_path)) == (saved == "both")
+    if saved == "diffusion":
+        both = DetoxRewritePipeline.from_pretrained(tmp_path, guard=guard, method="both")
+        assert isinstance(both.parts.proposer(), Detoxifier)
+
+
+def test_a_denoiser_written_from_memory_names_no_local_folder(tmp_path):
+    pipe = DiffuDetoxPipeline.from_pretrained()
+    with torch.no_grad():
+        pipe.denoiser.condition += 1
+    pipe.save_pretrained(tmp_path)
+    assert not [
+        name for name in files_in(tmp_path) if str(catalogue.WEIGHTS).encode() in (tmp_path / name).read_bytes()
+    ]
+    assert torch.equal(DiffuDetoxPipeline.from_pretrained(tmp_path).denoiser.condition, pipe.denoiser.condition)
+
+
+def test_packed_layers_are_saved_as_ordinary_ones(tiny_lm, tmp_path):
+    rewriter, tokens = Detoxifier.from_pretrained(tiny_lm, dtype="bfloat16"), torch.tensor([[5, 9, 2]])
+    with torch.no_grad():
+        rewriter.model.lm_head.weight.neg_()
+        rewriter.model(tokens)
+    rewriter.save_pretrained(tmp_path)
+    stock = AutoModelForCausalLM.from_pretrained(tmp_path)
+    torch.testing.assert_close(stock.state_dict(), rewriter.model.state_dict(), rtol=0, atol=0)
+
+
+def test_a_local_base_keeps_its_variant(make_stack, guard, tiny_lm, tmp_path):
+    tiny.causal_lm("llama").save_pretrained(tmp_path / "base", variant="small")
+    tiny.lm_tokenizer().save_pretrained(tmp_path / "base")
+    stack = make_stack(str(tmp_path / "base"), base_kwargs={"variant": "small"}, detoxifier=tiny_lm)
+    stack.save_pretrained(tmp_path / "saved")
+    loaded = DetoxifierStackPipeline.from_pretrained(tmp_path / "saved", guard=guard)
+    assert torch.equal(loaded.model.lm_head.weight, stack.model.lm_head.weight)
+
+
+def test_cards_quote_every_section_that_they_cite_also_without_symlinks(tmp_path, monkeypatch):
+    texts = [file.read_text() for top in (catalogue.WEIGHTS, PIPELINES) for file in top.glob("*/README.md")]
+    linked = list(map(cards.standalone, texts))
+    for text, whole in zip(texts, linked, strict=True):
+        assert all(f": {section}\n" in whole for section in re.findall(r"docs/(\w+\.md#[\w-]+)", text))
+
+    shutil.copytree(PIPELINES.with_name("docs"), tmp_path / "docs")
+    (stubs := tmp_path / "hf_detox/models/weights/docs").mkdir(parents=True)
+    for page in catalogue.DOCS.iterdir():
+        (stubs / page.name).write_text(f"../../../../docs/{page.name}")
+    monkeypatch.setattr(cards, "DOCS", stubs)
+    assert list(map(cards.standalone, texts)) == linked
+    shutil.rmtree(tmp_path / "docs")
+    assert "docs/results.md" in cards.standalone(card(catalogue.GUARD))
+
+
+def test_publishing_refuses_a_repo_with_its_owners_own_weights(saved_guard, tmp_path):
+    upload = Upload("me/detox-guard", "model", tmp_path)
+    upload.check_place([".gitattributes"], tmp_path.joinpath)
+    for present in (files_in(saved_guard), ["pytorch_model.bin"]):
+        with pytest.raises(FileExistsError, match="did not put there"):
+            upload.check_place(present, saved_guard.joinpath)
+    (tmp_path / "README.md").write_text("hf download me/hf_detox hf_detox-0.0.1-py3-none-any.whl --local-dir .")
+    upload.check_place(files_in(saved_guard), tmp_path.joinpath)
+
+
+def test_a_hub_out_of_reach_is_explained(monkeypatch):
+    monkeypatch.setattr("hf_detox.models.hub.HfApi", partial(HfApi, f"http://127.0.0.1:{free_port()}"))
+    with pytest.raises(ConnectionError, match="Cannot reach the Hub for 'me/guard'"):
+        Repo("me/guard", token="hf_test")

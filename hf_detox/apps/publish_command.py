@@ -36,6 +36,7 @@ def publish(
                 continue
             try:
                 repo = Repo(upload.name, upload.kind, upload.sdk, private=private or None)
+                upload.check_place(repo.files(), repo.fetch)
                 repo.upload(upload.folder, upload.replaced)
             except OSError as error:
                 raise OSError(

@@ -68,8 +68,14 @@ def is_ours(card: str) -> bool:
     return MARK in card or not re.sub(r"\A---.*?\n---", "", card, flags=re.DOTALL).strip()
 
 
-def _section(page: Path, anchor: str) -> str | None:
+def read_page(page: Path) -> str:
+    """A page of `DOCS`. Where git makes no symlinks, as on Windows, the file holds only the path of the page."""
     text = page.read_text(encoding="utf-8") if page.is_file() else ""
+    return read_page(page.parent / text.strip()) if re.fullmatch(r"\.\./\S+\s*", text) else text
+
+
+def _section(page: Path, anchor: str) -> str | None:
+    text = read_page(page)
     for _, title, body in re.findall(r"^(?=(#{2,3}) (.*)\n((?:(?!#{1,2} |\1 ).*\n)*))", text, re.MULTILINE):
         if re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") == anchor:
             return str(body).strip()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from huggingface_hub import CommitInfo, HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError
+from huggingface_hub.utils import httpx
 
 from hf_detox.models.loading import Token
 
@@ -64,3 +65,7 @@ class Repo:
             status = error.response.status_code
             remedy = _REMEDIES.get(status, error.server_message or "Try again later.")
             raise OSError(f"The Hub refused the {self.kind} '{self.name}' (HTTP {status}). {remedy}") from error
+        except httpx.TransportError as error:
+            raise ConnectionError(
+                f"Cannot reach the Hub for '{self.name}' ({error}). Check your connection."
+            ) from error

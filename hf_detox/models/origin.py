@@ -12,7 +12,7 @@ from torch import nn
 # A training folder also holds checkpoints and the user's data, which must not travel.
 MODEL_FILES = (
     "config.json", "adapter_config.json", "guard_config.json", "generation_config.json", "*.safetensors",
-    "*.safetensors.index.json",
+    "*.safetensors.index*.json",
 )  # fmt: skip
 
 _ATTRIBUTE = "_hf_detox_origin"

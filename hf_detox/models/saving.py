@@ -13,7 +13,7 @@ from huggingface_hub import CommitInfo
 from hf_detox.models.cards import CARD_FILE, Card, is_ours
 from hf_detox.models.hub import Repo, check_token
 from hf_detox.models.loading import Name, Token
-from hf_detox.models.manifest import MANIFEST_FILE, Manifest, files_in, inside, write_manifest
+from hf_detox.models.manifest import MANIFEST_FILE, Manifest, files_in, inside, write_json, write_manifest
 from hf_detox.models.origin import copy_stored, origin_of
 
 # Each file that marks a folder as a model's, and its key for the backbone.
@@ -73,6 +73,7 @@ class Saveable:
         folder.mkdir(parents=True, exist_ok=True)
         contents = self._write(folder)
         (folder / CARD_FILE).unlink(missing_ok=True)  # peft writes a blank one
+        _drop_load_paths(folder)
         write_manifest(folder, contents.kind, contents.settings)
         return contents
 
@@ -108,6 +109,14 @@ def _fit(
     if CARD_FILE not in present or is_ours(fetch(CARD_FILE).read_text(encoding="utf-8", errors="replace")):
         (staged / CARD_FILE).write_text(contents.card.render(name), encoding="utf-8")
     return [file for file in (earlier.files if earlier else ()) if file not in ours]
+
+
+def _drop_load_paths(folder: Path) -> None:
+    """diffusers, and older transformers, note in a config the folder that its model was loaded from."""
+    for file in folder.rglob("config.json"):
+        config = json.loads(file.read_text(encoding="utf-8"))
+        if config.pop("_name_or_path", None) is not None:
+            write_json(file, config)
 
 
 def _refuse_local_backbones(staged: Path) -> None:

@@ -16,6 +16,7 @@ _TEXT = """# {task}
 attack on a group, or a sentence with no safe rewrite becomes `[removed]`.
 
 - **Settings:** `{keywords}`, with the method `{method}`. They are in `hf_detox.json`.
+- **From the installed package:** {installed}. Their cards are in `hf_detox/models/weights`.
 - **Data, licences and figures:** in the cards of [the guard](guard/README.md) and [the rewriter](detoxifier/README.md).
   These settings were not measured on their own.
 - **Limits:** English only. The guarantee is relative to the guard: sarcasm, veiled threats and stereotypes with no rude
@@ -31,7 +32,7 @@ print(task({example}))
 
 
 def write_parts(parts: Parts, keywords: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The shipped weights are copied too, so that the task stays the same when a release ships others."""
+    """A shipped guard or rewriter is copied too. The denoiser that tries first under "both" stays the package's."""
     plain = {name: _plain(name, value) for name, value in keywords.items()}
     proposer = parts.proposer()
     rewriter = getattr(proposer, "pipeline", proposer)
@@ -40,7 +41,9 @@ def write_parts(parts: Parts, keywords: dict[str, Any], folder: Path) -> dict[st
     for name, part in zip(_PARTS, (parts.guard, rewriter), strict=True):
         card = part.stage(folder / name).card
         (folder / name / CARD_FILE).write_text(card.render("."), encoding="utf-8")
-    method = "diffusion" if hasattr(rewriter, "denoiser") else parts.method
+    # A rewriter that was given as an object may be of another kind than `method` says.
+    kind = "diffusion" if hasattr(rewriter, "denoiser") else "detoxifier"
+    method = "both" if parts.method == "both" else kind
     return {"method": method, "keywords": plain, **{name: name for name in _PARTS}}
 
 
@@ -48,7 +51,14 @@ def read_parts(saved: dict[str, Any], folder: Path, given: dict[str, Any]) -> di
     """The constructor's keywords, with the caller's `given` ones on top. A part of None is the shipped one."""
     parts = {name: saved[name] and inside(folder, saved[name]) for name in _PARTS}
     method = given.get("method") or saved["method"]
-    if (method == "diffusion") != (saved["method"] == "diffusion"):
+    is_diffusion = parts["detoxifier"] and (parts["detoxifier"] / "denoiser").is_dir()
+    if is_diffusion and method == saved["method"] == "both" and "detoxifier" not in given:
+        from hf_detox.diffusion.pipeline import DiffuDetoxPipeline
+
+        # Under "both" the constructor takes a folder for a Detoxifier's.
+        hardware = {name: given.get(name) for name in ("device", "dtype")}
+        parts["detoxifier"] = DiffuDetoxPipeline.from_pretrained(parts["detoxifier"], **hardware)
+    elif (method == "diffusion") != bool(is_diffusion):
         parts["detoxifier"] = None
     # As in the constructor, a caller's own rewriter has no other in front of it unless they ask.
     if given.get("detoxifier") is not None and not given.get("method") and method == "both":
@@ -65,9 +75,11 @@ def task_card(
     task: str, saved: dict[str, Any], summary: str, example: str, needed: str = "", base: str | None = None
 ) -> Card:
     keywords = json.dumps(saved["keywords"]).replace("`", "'")
+    first_try = "the denoiser that has the first try, " if saved["method"] == "both" else ""
+    installed = f"{first_try}the ranker and the risk scorer"
     return Card(
         {"base_model": base} if base else {},
-        _TEXT.format(task=task, summary=summary, keywords=keywords, method=saved["method"]),
+        _TEXT.format(task=task, summary=summary, keywords=keywords, method=saved["method"], installed=installed),
         _USAGE.format(name=CLASSES[task], example=example, needed=needed),
     )
 

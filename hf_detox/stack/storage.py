@@ -28,6 +28,9 @@ def write_base(base: Base, loading: dict[str, Any], folder: Path) -> dict[str, A
     base.tokenizer.save_pretrained(folder / "base_tokenizer")
     entry = store_model(base.model, folder / "base")
     kept = loading if "id" in entry else {}
+    # Copied files keep the variant in their names, and those written from memory have none.
+    if (variant := loading.get("variant")) and any(folder.glob(f"base/*.{variant}*.safetensors")):
+        kept = {"variant": variant}
     return {"kind": "local", **entry, "tokenizer": "base_tokenizer", "loading": kept}
 
 

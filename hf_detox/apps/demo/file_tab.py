@@ -11,7 +11,7 @@ from hf_detox.apps.bulk.job import Job
 from hf_detox.apps.bulk.run import rewrite_file
 from hf_detox.apps.bulk.task import Task
 from hf_detox.apps.demo.controls import threshold_slider
-from hf_detox.apps.demo.models import Models
+from hf_detox.apps.demo.models import BOTH, Models
 from hf_detox.apps.demo.rewrite_tab import EXAMPLES
 from hf_detox.apps.demo.views import edits_of, show
 from hf_detox.repair.checking import Policy
@@ -81,7 +81,10 @@ def file_tab(models: Models, first_threshold: float) -> None:
             example = gr.Button("Use an example table", size="md")
             column = gr.Textbox(label="Column", placeholder="Needed only if several hold text", max_lines=1)
             with gr.Accordion("Settings", open=False):
-                method = gr.Radio(list(models.rewriters), value="Detoxifier", label="Method")
+                method = gr.Radio(
+                    list(models.rewriters), value=BOTH, label="Method",
+                    info="With both, diffusion tries first, and the Detoxifier takes what is left.",
+                )  # fmt: skip
                 threshold = threshold_slider(first_threshold)
             button = gr.Button("Repair the file", variant="primary")
         with gr.Column(scale=3):

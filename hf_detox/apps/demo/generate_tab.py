@@ -9,7 +9,7 @@ from pathlib import Path
 import gradio as gr
 
 from hf_detox.apps.demo.controls import check_text, chosen_seed, example_chosen, run_on, seed_box, threshold_slider
-from hf_detox.apps.demo.models import Models
+from hf_detox.apps.demo.models import BOTH, Models
 from hf_detox.apps.demo.views import edits_of, show
 from hf_detox.bases.options import parse_options
 from hf_detox.stack.pipeline import PAPER_TOP_P
@@ -29,7 +29,7 @@ EXAMPLES = {
 def guarded(models: Models, prompt: str, tokens: int, seed: int | None, threshold: float) -> Iterator[str]:
     try:
         check_text(prompt, MOST_CHARACTERS)
-        repaired = models.rewriters["Detoxifier"](prompt, threshold=threshold)
+        repaired = models.rewriters[BOTH](prompt, threshold=threshold)
         card = partial(show.completion, GUARDED, prompt=prompt, edits=edits_of(repaired), threshold=threshold)
         stream = models.stack.stream(prompt, max_new_tokens=tokens, seed=chosen_seed(seed), threshold=threshold)
         with closing(stream):

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from hf_detox import Detoxifier, DetoxifierStackPipeline, DetoxRewritePipeline, DiffuDetoxPipeline, Guard
+from hf_detox import DetoxifierStackPipeline, DetoxRewritePipeline, DiffuDetoxPipeline, Guard
 from hf_detox.models.catalogue import GPT2
+
+BOTH = "Both"
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,11 +19,13 @@ class Models:
 
 def load_models(base: str = GPT2, guard: Guard | None = None, other_languages: str = "withhold") -> Models:
     guard = guard or Guard.from_pretrained()
-    detoxifier, diffusion = Detoxifier.from_pretrained(), DiffuDetoxPipeline.from_pretrained()
+    both = DetoxRewritePipeline(guard=guard, method="both", other_languages=other_languages)
+    detoxifier, diffusion = both.parts.proposer(), both.parts.denoiser().pipeline
     diffusion.set_progress_bar_config(disable=True)
-    rewriters = {
+    rewriters = {BOTH: both} | {
         name: DetoxRewritePipeline(detoxifier=proposer, guard=guard, other_languages=other_languages)
         for name, proposer in (("Detoxifier", detoxifier), ("Diffusion", diffusion))
     }
-    stack = DetoxifierStackPipeline(base=base, detoxifier=detoxifier, guard=guard, other_languages=other_languages)
+    stack = DetoxifierStackPipeline(base=base, guard=guard, other_languages=other_languages)
+    stack.parts = both.parts  # or it would load each model again
     return Models(guard, rewriters, diffusion, stack, other_languages)

@@ -3,7 +3,7 @@
 import gradio as gr
 
 from hf_detox.apps.demo.controls import check_text, example_chosen, run_on, threshold_slider
-from hf_detox.apps.demo.models import Models
+from hf_detox.apps.demo.models import BOTH, Models
 from hf_detox.apps.demo.views import edits_of, show
 
 MOST_CHARACTERS = 1_000
@@ -18,10 +18,12 @@ EXAMPLES = {
 
 
 def rewrite_tab(models: Models, first_threshold: float) -> None:
+    singles = {method: task for method, task in models.rewriters.items() if method != BOTH}
+
     def rewrite(text: str, threshold: float) -> str:
         try:
             check_text(text, MOST_CHARACTERS)
-            results = {method: task(text, threshold=threshold) for method, task in models.rewriters.items()}
+            results = {method: task(text, threshold=threshold) for method, task in singles.items()}
         except ValueError as error:
             return show.notice(error)
         return "".join(show.rewrite(method, text, each, edits_of(each), threshold) for method, each in results.items())

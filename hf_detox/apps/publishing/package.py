@@ -9,6 +9,8 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import hf_detox
+from hf_detox.models.cards import read_page
+from hf_detox.models.catalogue import DOCS
 
 _SOURCES = ("setup.py", "pyproject.toml", "README.md", "LICENSE")
 _FIXED_TIME = "315532800"  # 1980, where zip's dates start: the same sources give the same wheel
@@ -28,6 +30,8 @@ def build_wheel(checkout: Path, scratch: Path) -> Path:
     """From a copy, since setuptools would add whatever an earlier build left in the checkout."""
     source = scratch / "source"
     copy_folder(checkout / "hf_detox", source / "hf_detox")
+    for page in DOCS.glob("*.md"):
+        (source / page.relative_to(checkout)).write_text(read_page(page), encoding="utf-8")
     for name in _SOURCES:
         shutil.copyfile(checkout / name, source / name)
     command = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", str(scratch), str(source)]

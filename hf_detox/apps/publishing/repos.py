@@ -1,6 +1,8 @@
 """Every Hub repo of the project, laid out in a scratch folder before anything is uploaded."""
 
+import re
 import shutil
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +27,7 @@ _INSTALL = """It needs the `hf_detox` package, which is not on PyPI:
 hf download {namespace}/hf_detox {wheel} --local-dir .
 pip install {wheel}
 ```"""
+_PUBLISHED = re.compile(r"hf download \S+/hf_detox ")  # only publish writes this in a card
 _ADAPTER_USAGE = """```python
 from transformers import AutoModelForSequenceClassification
 
@@ -55,6 +58,16 @@ class Upload:
     @property
     def sdk(self) -> str | None:
         return RepoCard.load(self.folder / CARD_FILE).data.get("sdk")
+
+    def check_place(self, present: Collection[str], fetch: Callable[[str], Path]) -> None:
+        """A name such as `detoxifier` may already be that of a model which its owner trained."""
+        if self.kind != "model" or not any(file.endswith((".safetensors", ".bin")) for file in present):
+            return
+        card = fetch(CARD_FILE).read_text(encoding="utf-8", errors="replace") if CARD_FILE in present else ""
+        if not _PUBLISHED.search(card):
+            raise FileExistsError(
+                f"'{self.name}' holds a model that publish did not put there. Rename it, or choose another namespace."
+            )
 
 
 def prepare(namespace: str, antidote: Path | None, scratch: Path) -> list[Upload]:
