@@ -63,7 +63,7 @@ def test_an_installed_copy_works_outside_the_checkout(sources, kind, tmp_path):
     options = ("--no-index", "--no-build-isolation", "--no-compile")
     run(programs / "python", "-m", "pip", "install", *options, sources[kind], cwd=tmp_path)
     assert {each.name.partition("-")[0] for each in set(site.iterdir()) - before} - {"__pycache__"} == {"hf_detox"}
-    assert sum(file.stat().st_size for file in (site / "hf_detox").rglob("*.*")) <= 64 * 2**20
+    assert sum(file.stat().st_size for file in (site / "hf_detox").rglob("*.*")) <= 63.3e6  # and bytecode makes 64
 
     home, text, scores = json.loads(run(programs / "python", "-c", MAIN_JOB, cwd=tmp_path).stdout)
     assert Path(home).is_relative_to(site)

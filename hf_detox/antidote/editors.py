@@ -1,11 +1,11 @@
 """Filling masked toxic spans with an instruction-tuned model, local or behind an endpoint."""
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from hf_detox.bases.chats import Chat
+from hf_detox.bases.endpoint import open_client
 from hf_detox.bases.local import LocalBase
 from hf_detox.bases.options import parse_options
 from hf_detox.models.hardware import Hardware
@@ -56,9 +56,8 @@ def local_editor(name: str, hardware: Hardware) -> MaskFiller:
 
 
 def endpoint_editor(url: str, model: str) -> MaskFiller:
-    from openai import OpenAI, OpenAIError
-
-    client = OpenAI(base_url=url, api_key=os.environ.get(KEY_VARIABLE, "none"))
+    client = open_client(url, KEY_VARIABLE)
+    from openai import OpenAIError
 
     def answer(chats: list[Chat]) -> list[str]:
         try:

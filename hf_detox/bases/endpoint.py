@@ -15,6 +15,15 @@ _RENAMED = {"max_new_tokens": "max_tokens", "temperature": "temperature", "top_p
 _KEYWORDS = (*_RENAMED, "stop_sequence", "do_sample", "num_return_sequences", "seed", "continue_final_message")
 
 
+def open_client(url: str, key_variable: str, **settings: Any) -> Any:
+    try:
+        from openai import OpenAI
+    except ModuleNotFoundError as error:
+        error.msg = "An endpoint needs openai. In the checkout, run: pip install '.[api]'"
+        raise
+    return OpenAI(base_url=url, **{"api_key": os.environ.get(key_variable) or "none", **settings})
+
+
 class EndpointBase:
     """`source` is a base URL or a client. `model` names the model, `extra_body` goes into every request, and the
     other `settings` go to `openai.OpenAI`.
@@ -23,12 +32,10 @@ class EndpointBase:
     redraws = 0  # a call may cost money
 
     def __init__(self, source: Any, model: str | None = None, extra_body: Any = None, **settings: Any) -> None:
-        from openai import OpenAI
-
         if not model:
             raise ValueError("An endpoint needs its model's name. Pass base_kwargs={'model': 'NAME'}.")
         if isinstance(source, str):
-            source = OpenAI(base_url=source, **{"api_key": os.environ.get(KEY_VARIABLE) or "none", **settings})
+            source = open_client(source, KEY_VARIABLE, **settings)
         elif settings:
             source = source.with_options(**settings)
         self.model, self.name, self.extra_body = source, model, extra_body
