@@ -272,6 +272,8 @@ def test_a_second_run_and_a_changing_input_are_refused(tmp_path):
         ({"detox_text": 1}, ["--output", "o.csv"], "already has a column 'detox_text'"),
         ({"id": 1}, ["--output", "o.txt"], "one column"),
         ({"text": "a" * 40_000}, ["--output", "o.xlsx"], "Row 1 .* over xlsx's limit"),
+        ({"text": "idiot", "author": "Two Words"}, ["--output", "o.csv"], "not clear which column"),
+        ({"meta": {}}, ["--output", "o.parquet"], "one type for each column"),
         ({"tags": [1, "a"]}, ["--output", "o.parquet"], "one type for each column"),
     ],
 )
@@ -289,3 +291,28 @@ def test_refusals_come_first_and_touch_nothing(tmp_path, judged, row, arguments,
 )
 def test_options_that_would_do_nothing_are_refused(arguments):
     assert CliRunner().invoke(app, ["rewrite", *arguments]).exit_code == 2
+
+
+def test_a_short_insult_is_not_taken_for_a_header(tmp_path):
+    (tmp_path / "in.csv").write_text("1,damn you\n2,Good morning.\n")
+    with pytest.raises(ValueError, match="looks like a text"):
+        invoke("rewrite", "--input", "in.csv", "--output", "out.csv", "--replace")
+    assert not (tmp_path / "out.csv").exists()
+
+
+def test_times_are_not_running_text(tmp_path):
+    (tmp_path / "in.csv").write_text("sent,body\n1/2/2024 3:00 PM,Good morning.\n")
+    assert run(Job("in.csv", tmp_path / "out.csv", Task("rewrite"))).column == "body"
+
+
+def test_a_key_in_two_spellings_hides_no_text(tmp_path):
+    source = tiny.write_rows(tmp_path / "in.jsonl", [{"text": "Hello."}, {"Text": RUDE}])
+    with pytest.raises(ValueError, match=r"Row 2 .* 'Text' in place of 'text'"):
+        run(Job(source, tmp_path / "out.jsonl", Task("rewrite"), "text", replace=True))
+
+
+def test_the_report_never_replaces_a_shard_of_the_input(tmp_path):
+    shard = tmp_path / "in" / "0.jsonl"
+    tiny.write_rows(shard, [{"text": "Hello."}])
+    with pytest.raises(ValueError, match="overlaps the input"):
+        run(Job("in", tmp_path / "out.csv", Task("rewrite"), overwrite=True, report=shard))

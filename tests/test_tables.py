@@ -1,4 +1,5 @@
 import gzip
+import zipfile
 from datetime import UTC, datetime
 
 import openpyxl
@@ -17,7 +18,7 @@ ROWS = [{"id": "007", "text": "NA"}, {"id": "2", "text": 'Café, "quoted"\nand m
 CSV = 'id,text\n007,NA\n2,"Café, ""quoted""\nand more"\n'
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize("separator", [",", ";", "\t"])
 def test_tables_as_people_save_them(tmp_path, encoding, separator):
     text = CSV.replace("id,", f"id{separator}").replace("7,", f"7{separator}").replace("2,", f"2{separator}")
@@ -96,9 +97,49 @@ def test_a_single_column_is_not_split_at_its_punctuation(tmp_path):
     assert [row["body"] for row in read_rows(tmp_path / "t.csv", ["body"])] == ["one; two", "", "three, four"]
 
 
-def test_a_value_is_not_taken_for_the_header(tmp_path):
-    (tmp_path / "t.csv").write_text("kind,body\npost,One\ncomment,Two\npost,Three\n")
-    assert len(read_rows(tmp_path / "t.csv", expected=["text", "comment"])) == 3
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("kind,body\npost,One\ncomment,Two\npost,Three\n", ["text", "comment"]),
+        ("kind,body\npost,One\ncomment,Two\npost,Three\n", ["comment"]),
+        ("id,kind,body\n1,comment,One\n2,comment,Two\n3,post,Three\n", ["comment"]),
+        ("body\nOne\nComment\nThree\n", ["text", "comment"]),
+    ],
+)
+def test_a_value_is_not_taken_for_the_header(tmp_path, content, expected):
+    (tmp_path / "t.csv").write_text(content)
+    assert len(read_rows(tmp_path / "t.csv", expected=expected)) == 3
+
+
+def test_a_last_column_without_a_name(tmp_path):
+    (tmp_path / "t.csv").write_text("id,text,,\n1,a,note,\n")
+    assert read_rows(tmp_path / "t.csv", ["text"]) == [{"id": "1", "text": "a", "": "note"}]
+    (tmp_path / "t.csv").write_text("Export,March,\nid,body,note\n1,a,b\n")
+    with pytest.raises(ValueError, match="more cells"):
+        read_rows(tmp_path / "t.csv")
+
+
+def test_a_stray_tab_does_not_make_plain_lines_a_table(tmp_path):
+    (tmp_path / "t.txt").write_text("One\nTwo\nsee\ttext\n")
+    assert [row["text"] for row in read_rows(tmp_path / "t.txt", ["text"])] == ["One", "Two", "see\ttext"]
+
+
+def test_parquet_columns_of_one_name(tmp_path):
+    pyarrow.parquet.write_table(pyarrow.table([["a"], [1], [2]], ["text", "n", "n"]), tmp_path / "t.parquet")
+    with pytest.raises(ValueError, match="two columns named 'n'"):
+        read_rows(tmp_path / "t.parquet")
+
+
+def test_a_formula_gives_its_saved_value_or_else_its_text(tmp_path):
+    book = openpyxl.Workbook()
+    for cells in (["text", "sum", "empty"], ["=) nice", "=1+1", "=T(1)"]):
+        book.active.append(cells)
+    book.save(tmp_path / "typed.xlsx")
+    with zipfile.ZipFile(tmp_path / "typed.xlsx") as typed, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as saved:
+        for name in typed.namelist():
+            part = typed.read(name).replace(b"1+1</f>", b"1+1</f><v>2</v>")
+            saved.writestr(name, part.replace(b'r="C2"', b'r="C2" t="str"'))
+    assert read_rows(tmp_path / "t.xlsx") == [{"text": "=) nice", "sum": 2, "empty": None}]
 
 
 @pytest.mark.parametrize(
@@ -111,8 +152,9 @@ def test_a_value_is_not_taken_for_the_header(tmp_path):
 )
 def test_what_is_ambiguous_names_its_option(tmp_path, name, content, message, layout, last):
     (tmp_path / name).write_text(content)
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(ValueError, match=message) as caught:
         list(Table(tmp_path / name, ["text"]))
+    assert "rewrite and score take --" in str(caught.value)  # other commands show it too
     assert list(Table(tmp_path / name, ["text"], layout))[-1]["text"] == last
 
 
@@ -122,6 +164,7 @@ def test_what_is_ambiguous_names_its_option(tmp_path, name, content, message, la
         ("t.csv", "text\nCafé\n".encode() + b"Caf\xe9\n", "Line 3 .* not UTF-8"),
         ("t.csv", b'id,text\n1,"never closed\n2,b\n', "Line 2 of"),
         ("t.csv.gz", gzip.compress(CSV.encode())[:-12], "Check that it is whole"),
+        ("t.csv", CSV.encode("utf-16-le")[:-1], "not utf-16-le throughout"),
         ("t.parquet", b"PAR1", "not Parquet"),
         ("t.xlsx", b"id,text", "not a workbook"),
     ],
@@ -178,7 +221,8 @@ def test_xlsx_keeps_what_excel_would_round_or_refuse(tmp_path):
         "day": datetime(2024, 1, 2),
         "tags": ["a"],
         "n": 1.5,
+        "born": datetime(1850, 1, 2),
     }
     write_rows(tmp_path / "t.xlsx", list(row), [row])
     texts = {"id": str(2**60 + 1), "at": "2024-01-02 00:00:00+00:00", "tags": '["a"]'}
-    assert read_rows(tmp_path / "t.xlsx") == [row | texts]
+    assert read_rows(tmp_path / "t.xlsx") == [row | texts | {"born": "1850-01-02 00:00:00"}]

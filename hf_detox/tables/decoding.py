@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -20,7 +21,10 @@ def text_lines(path: Path) -> Iterator[str]:
     """A file's lines, each with its own line end."""
     encoding = _encoding(lambda: blocks(path), path)
     with io.TextIOWrapper(xopen(path, "rb", threads=0), encoding, newline="") as lines:
-        yield from lines
+        try:
+            yield from lines
+        except UnicodeError as error:
+            raise ValueError(f"{path} is not {encoding} throughout ({error}). Save it as UTF-8.") from None
 
 
 def blocks(path: Path) -> Iterator[bytes]:
@@ -34,6 +38,9 @@ def blocks(path: Path) -> Iterator[bytes]:
 
 def _encoding(read: Callable[[], Iterable[bytes]], name: object) -> str:
     """A guess must never overrule valid UTF-8, nor garble a whole UTF-8 file for one stray byte."""
+    start = next(iter(read()), b"")[:4]
+    if start.count(0) > 1:  # UTF-16 without a byte-order mark can pass for UTF-8, with a NUL between its letters
+        return json.detect_encoding(start)
     line, has_utf8 = 1, False
     try:
         for text in codecs.iterdecode(read(), "utf-8"):

@@ -24,6 +24,11 @@ class Layout:
     pad_rows: bool = False
 
 
+def offer(flag: str) -> str:
+    """Names an option of `Layout` in an error. Other commands and the demo get the same error, and lack the option."""
+    return f"hf-detox rewrite and score take {flag}"
+
+
 def compression_of(path: Path) -> str:
     return path.suffix.lower() if path.suffix.lower() in COMPRESSIONS else ""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, tee, zip_longest
 from typing import Any
 
-from hf_detox.tables.formats import Row
+from hf_detox.tables.formats import Row, offer
 
 Line = tuple[int, Sequence[Any]]  # where a row of cells starts, and the cells
 
@@ -34,9 +34,7 @@ def holding(top: Sequence[Line], expected: Sequence[str]) -> list[int]:
 
 def header_at(top: Sequence[Line], expected: Sequence[str]) -> int:
     """The header is the row that holds an `expected` name. A title is a lone cell above wider rows."""
-    named = holding(top, expected)
-    if len(expected) > 1:  # mere guesses, such as "comment", may also be a value under a header as wide
-        named = [at for at in named if not any(width(cells) >= max(2, width(top[at][1])) for _, cells in top[:at])]
+    named = [at for at in holding(top, expected) if not _is_data(top, at, is_guess=len(expected) > 1)]
     candidates = named or [at for at, (_, cells) in enumerate(top) if not _is_fence(cells)] or [0]
     wide = next((at for at in candidates if width(top[at][1]) > 1), None)
     if wide is None:
@@ -57,7 +55,9 @@ def named_rows(
         return
     start = header_at(top, expected)
     margin = min(_margin(cells) for _, cells in top[start:])  # a table need not start in the first column
-    header = _names(top[start][1][margin:], name)
+    # The last column need not have a name, unless this row could also be a title that Excel padded.
+    end = max(width(cells) for _, cells in (top[start:] if start in holding(top, expected) else [top[start]]))
+    header = _names(top[start][1][margin:end], name)
     if start:
         notes.add(f"The header is line {top[start][0]} of {name}. What stands above it was left out as a title.")
     is_fenced = any(_is_fence(cells) for _, cells in top[:start])
@@ -72,9 +72,25 @@ def named_rows(
         if len(cells) < len(header) and not pad:
             raise ValueError(
                 f"Line {number} of {name} has only {len(cells)} of the header's {len(header)} cells. Quote cells that "
-                "hold a line break, or remove the line. If its last cells are just empty, pass --pad-rows."
+                "hold a line break, add the missing separators, or remove the line. "
+                f"If its last cells are just empty, {offer('--pad-rows')}."
             )
         yield dict(zip_longest(header, cells[: len(header)]))
+
+
+def _is_data(top: Sequence[Line], at: int, is_guess: bool) -> bool:
+    """A name such as "comment" may also be a value. Taking its row for the header would drop the rows above."""
+    number, cells = top[at]
+    if is_guess and any(width(above) >= max(2, width(cells)) for _, above in top[:at]):
+        return True
+    if at == 0 or top[at - 1][0] < number - 1 or _is_fence(top[at - 1][1]) or _filled(top[at - 1][1]) < _filled(cells):
+        return False
+    # Only a title's one line, perhaps with a comma, is as full as the header right under it.
+    return _filled(cells) > 2 or (at > 1 and (is_guess or _filled(cells) > 1))
+
+
+def _filled(cells: Sequence[Any]) -> int:
+    return sum(width([cell]) for cell in cells)
 
 
 def _margin(cells: Sequence[Any]) -> int:
@@ -87,7 +103,7 @@ def _is_fence(cells: Sequence[Any]) -> bool:
 
 def _names(cells: Sequence[Any], name: object) -> list[str]:
     names: list[str] = []
-    for number, cell in enumerate(cells[: width(cells)], 1):
+    for number, cell in enumerate(cells, 1):
         found = "" if cell is None else str(cell)
         if found in names and found.strip():
             raise ValueError(f"{name} has two columns named '{found}'. Rename one.")

@@ -126,6 +126,9 @@ def _parquet(path: Path) -> Iterator[Any]:
     source = pyarrow.BufferReader(b"".join(blocks(path))) if compression_of(path) else path
     try:
         with pyarrow.parquet.ParquetFile(source, pre_buffer=False, buffer_size=2**20) as parquet:
+            names = parquet.schema_arrow.names
+            if len(set(names)) < len(names):
+                raise ValueError(f"{path} has two columns named '{max(names, key=names.count)}'. Rename one.")
             yield parquet
     except pyarrow.ArrowException as error:
         raise ValueError(f"{path} is not Parquet that can be read ({error}). Check that it is whole.") from error

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from hf_detox.tables.decoding import text_lines
-from hf_detox.tables.formats import SEPARATORS, Layout, Row, format_of
+from hf_detox.tables.formats import SEPARATORS, Layout, Row, format_of, offer
 from hf_detox.tables.grids import FENCE, TITLE_ROWS, Line, header_at, holding, loosely, named_rows, top_of, width
 
 LONGEST_CELL = 2**31 - 1
@@ -37,8 +37,9 @@ def json_rows(path: Path) -> Iterator[Row]:
 
 def plain_rows(path: Path, expected: Sequence[str], layout: Layout, notes: set[str]) -> Iterator[Row]:
     """One text a line, unless it is a table that Excel saved as "Text", with tabs."""
-    top = [(0, line.split("\t")) for line in islice(text_lines(path), TITLE_ROWS) if "\t" in line]
-    if layout.separator or holding(top, expected):
+    top = top_of(enumerate(line.split("\t") for line in text_lines(path)))
+    tabbed = [line for line in top if len(line[1]) > 1]
+    if layout.separator or (2 * len(tabbed) > len(top) and holding(tabbed, expected)):
         yield from delimited_rows(path, expected, layout, notes)
         return
     held: list[Row] = []  # blank lines count only if text follows
@@ -54,7 +55,7 @@ def delimited_rows(path: Path, expected: Sequence[str], layout: Layout, notes: s
     lines = text_lines(path)
     sample = list(islice(lines, SAMPLE_LINES))
     separator = layout.separator or _separator(sample, path, expected)
-    remedy = f"Quote cells that hold {separator!r}, or pass --separator if that is not what separates them."
+    remedy = f"Quote cells that hold {separator!r}. If something else separates them, {offer('--separator')}."
     cells = _cells(chain(sample, lines), separator, layout.quotes, path)
     return named_rows(cells, path, expected, notes, remedy, layout.pad_rows)
 
@@ -70,7 +71,8 @@ def _cells(lines: Iterable[str], separator: str, quotes: bool, path: Path) -> It
             start = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(
-            f"Line {start} of {path} is broken ({error}). Check its quotes, or pass --no-quotes if they are just text."
+            f"Line {start} of {path} is broken ({error}). Put the cell in quotes, and double those inside it. "
+            f"If quotes are just text in this file, {offer('--no-quotes')}."
         ) from None
 
 
@@ -88,7 +90,10 @@ def _separator(sample: list[str], path: Path, expected: Sequence[str]) -> str:
     if usual in named:
         return NO_SEPARATOR  # with a single column, Excel leaves commas bare wherever it separates with semicolons
     if any(mark in headers[usual][1][0] for mark in ",;\t"):
-        raise ValueError(f"Cannot tell what separates the cells of {path}. Check its quotes, or pass --separator.")
+        raise ValueError(
+            f"Cannot tell what separates the cells of {path}. Check its quotes, or save it with commas. "
+            f"To name the separator, {offer('--separator')}."
+        )
     return usual
 
 

@@ -48,11 +48,15 @@ def check_fits(table: Table, path: Path) -> None:
 def arrow_schema(table: Table) -> pyarrow.Schema:
     """The types that `table` declares, or else those that all of its values fit."""
     try:
-        schemas = table.schemas() or [
+        declared = table.schemas()
+        schemas = declared or [
             pyarrow.table({name: [row.get(name) for row in group] for name in column_names(group)}).schema
             for group in _groups(table)
         ]
-        return pyarrow.unify_schemas(schemas, promote_options="permissive")
+        schema = pyarrow.unify_schemas(schemas, promote_options="permissive")
+        # A rehearsal: an empty object, or a long id among fractions, would fail only after all the work.
+        _write_parquet(pyarrow.MockOutputStream(), () if declared else table, schema)
+        return schema
     except (pyarrow.ArrowException, OverflowError, UnicodeError) as error:
         raise ValueError(
             f"Parquet needs one type for each column, and {table.source} has values that fit none ({error}). "
@@ -68,9 +72,7 @@ def write_rows(
     if kind == ".xlsx":
         write_sheet(path, names, grid)
     elif kind == ".parquet":
-        with pyarrow.parquet.ParquetWriter(path, schema) as writer:
-            for group in _groups(rows):
-                writer.write_table(pyarrow.Table.from_pylist(group, schema))
+        _write_parquet(path, rows, schema)
     else:
         # JSON may hold half of a surrogate pair, which UTF-8 cannot. This writes it as JSON spells it.
         with io.TextIOWrapper(xopen(path, "wb", threads=0), "utf-8", "backslashreplace", newline="") as file:
@@ -79,6 +81,12 @@ def write_rows(
             lines = map(as_json, rows) if kind == ".jsonl" else (cell_text(cells[0]) for cells in grid)
             file.writelines(f"{line}\n" for line in lines)
     return 0
+
+
+def _write_parquet(target: Any, rows: Iterable[Row], schema: pyarrow.Schema | None) -> None:
+    with pyarrow.parquet.ParquetWriter(target, schema) as writer:
+        for group in _groups(rows):
+            writer.write_table(pyarrow.Table.from_pylist(group, schema))
 
 
 def _write_delimited(file: TextIO, grid: Iterable[Sequence[Any]], separator: str, escape: bool) -> int:

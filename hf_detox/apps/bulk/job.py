@@ -1,6 +1,7 @@
 """What a run is asked to do, and all that can be checked before a model loads."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pyarrow
 
 from hf_detox.apps.bulk.task import COLUMNS, Task
 from hf_detox.tables.formats import Layout, format_of
+from hf_detox.tables.grids import loosely
 from hf_detox.tables.reading import Table, find_column
 from hf_detox.tables.writing import arrow_schema, check_fits, output_format
 
@@ -84,23 +86,45 @@ def survey(table: Table, wanted: str | None) -> tuple[int, list[str], str]:
                 nested.setdefault(name, rows)
             elif not wanted and isinstance(cell, str) and any(map(str.isalpha, cell)):
                 worded[name] += 1
-                spaced[name] += " " in cell.strip() or not cell.isascii()
+                spaced[name] = spaced[name] or _is_running_text(cell)
     if not rows:
         raise ValueError(f"{table.source} has no rows.")
-    # Ids and labels have letters too, but only one column with running text leaves no doubt.
-    texts = list(+spaced or worded or names)
+    # Ids and labels have letters too. A usual name counts even over single words, or authors' names would win.
+    usual = [name for name in worded if loosely(name) in USUAL_COLUMNS]
+    texts = list(dict.fromkeys([*+spaced, *usual]) or worded or names)
     column = find_column(list(names), wanted) if wanted else texts[0] if len(texts) == 1 else None
     if column is None:
         problem = f"Column '{wanted}' is not in" if wanted else "It is not clear which column holds the text in"
         raise ValueError(f"{problem} {table.source}. Its columns are: {', '.join(names)}. Choose one with --column.")
     if not wanted and len(column.split()) > LONGEST_NAME:
-        raise ValueError(
-            f"The first row of {table.source} looks like a text, which would go unchecked as a header. "
-            "Add a header, or pass the column's name with --column."
-        )
+        raise no_header(table)
     if column in nested:
         raise ValueError(
             f"Row {nested[column]:,} of {table.source} has a list, an object or bytes in '{column}'. "
             "Choose a column of text with --column."
         )
+    _check_one_spelling(table, column, names)
     return rows, list(names), column
+
+
+def no_header(table: Table) -> ValueError:
+    return ValueError(
+        f"The first row of {table.source} looks like a text, which would go unchecked as a header. "
+        "Add a header, or give the column's name with --column."
+    )
+
+
+def _is_running_text(cell: str) -> bool:
+    """A time such as "1/2/2024 3:00 PM" has spaces and letters, but not two words."""
+    return not cell.isascii() or sum(any(map(str.isalpha, word)) for word in cell.split()) > 1
+
+
+def _check_one_spelling(table: Table, column: str, names: Iterable[str]) -> None:
+    """Joined exports may spell a key in two ways, and the texts under the other would pass as nulls."""
+    others = {name for name in names if name != column and loosely(name) == loosely(column)}
+    for number, row in enumerate(table if others else (), 1):
+        if column not in row and (found := others & row.keys()):
+            raise ValueError(
+                f"Row {number:,} of {table.source} has '{min(found)}' in place of '{column}', so its text would go "
+                "unchecked. Spell the name one way."
+            )

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from hf_detox.apps.bulk.job import Job, Plan, make_plan
+from hf_detox.apps.bulk.job import USUAL_COLUMNS, Job, Plan, make_plan, no_header
 from hf_detox.apps.bulk.store import Store, open_store
 from hf_detox.apps.bulk.summary import Summary
 from hf_detox.apps.bulk.task import Judge, Task
 from hf_detox.apps.bulk.workspace import check_destinations, deliver, workspace
 from hf_detox.tables.cells import cell_text
-from hf_detox.tables.formats import Row
+from hf_detox.tables.formats import SHARD_FORMATS, Row, format_of
+from hf_detox.tables.grids import loosely
 from hf_detox.tables.writing import write_rows
 from hf_detox.text.edits import Edit, apply_edits
 
@@ -51,7 +52,9 @@ def run(job: Job, progress: Progress | None = None, judge: Judge | None = None) 
     fingerprint = uuid4() if judge else [content, plan.column, job.layout, job.task.fingerprint()]
     with workspace(job, fingerprint, plan.table.notes) as folder:
         finished = folder / job.output.name
-        summary = process(job, plan, judge or job.task.load(), folder / "results.sqlite", finished, progress)
+        judge = judge or job.task.load()
+        _check_header(job, plan, judge)
+        summary = process(job, plan, judge, folder / "results.sqlite", finished, progress)
         if plan.table.fingerprint() != content:
             raise changed(job)
         deliver(job, finished, summary)
@@ -68,6 +71,14 @@ def process(job: Job, plan: Plan, judge: Judge, kept: Path, target: Path, progre
         rows = _output_rows(job, plan, store, summary)
         summary.escaped = write_rows(target, plan.names, rows, plan.schema, job.escape_formulas)
     return summary
+
+
+def _check_header(job: Job, plan: Plan, judge: Judge) -> None:
+    """In a file with no header, a short insult in the first row would come out untouched, as the column's name."""
+    may_lack_one = format_of(Path(job.source)) not in (None, *SHARD_FORMATS)
+    is_guess = may_lack_one and not job.column and loosely(plan.column) not in USUAL_COLUMNS
+    if is_guess and (judge([plan.column])[0]["toxicity_before"] or 0) >= job.task.threshold:
+        raise no_header(plan.table)
 
 
 def _judge_rows(plan: Plan, judge: Judge, store: Store) -> Iterator[int]:

@@ -21,7 +21,7 @@ def check_destinations(job: Job, is_folder: bool = False) -> None:
     if job.report and job.report.resolve().is_relative_to(job.output.resolve()):
         raise ValueError(f"The report {job.report} would take the place of the output. Give it another name.")
     for path in filter(None, (job.output, job.report)):
-        is_inside = path is job.output and path.resolve().is_relative_to(source)
+        is_inside = (path is job.output or format_of(path) in SHARD_FORMATS) and path.resolve().is_relative_to(source)
         if source.exists() and (is_inside or source.is_relative_to(path.resolve())):
             raise ValueError(f"Cannot write {path}: it overlaps the input. Choose another name.")
         if not path.exists():
