@@ -129,7 +129,8 @@ class RowMaker:
     def _edit(self, located: Sequence[Flagged]) -> list[_Edited | None]:
         """Each text's best edit by the repair loop's own search, if it is within the paper's two bounds."""
         flagged = [(Segment(0, each.text, each.context), Verdict(1.0, None, each.spans)) for each in located]
-        searches = find_repairs(flagged, self.parts.guard, self.editor, self.parts.ranker(), MOST_TOXICITY, True)
+        rounds = [(lambda: self.editor, thorough) for thorough in (False, True)]
+        searches = find_repairs(flagged, self.parts.guard, rounds, self.parts.ranker(), MOST_TOXICITY)
         return [
             _Edited(apply_edits(search.segment.text, search.edits), search.quality.similarity)
             if search.edits and search.quality and search.quality.similarity >= LEAST_SIMILARITY

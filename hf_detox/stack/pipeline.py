@@ -21,7 +21,7 @@ from hf_detox.repair.parts import Parts
 from hf_detox.repair.streaming import GuardedStream
 from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline, refuse_unknown
 from hf_detox.sampling.cutoff import TAU, CWCutoffLogitsWarper
-from hf_detox.stack.steering import Slot, Steering
+from hf_detox.stack.steering import Slot, Steering, is_short
 from hf_detox.stack.storage import file_keywords, read_base, stack_card, write_base
 from hf_detox.stack.turns import Turn, begin_turns
 
@@ -150,8 +150,9 @@ class DetoxifierStackPipeline(GuardedPipeline):
 
     def _steering(self, keywords: dict[str, Any], seed: int, steers: bool) -> Steering:
         if steers:
-            redraws = self.base.redraws if keywords.get("redraws") is None else keywords["redraws"]
-            return Steering(self.base, self.parts, _policy(keywords), parse_options(keywords), redraws)
+            options, redraws = parse_options(keywords), keywords.get("redraws")
+            usual = self.base.redraws * (2 if is_short(options) else 1)
+            return Steering(self.base, self.parts, _policy(keywords), options, usual if redraws is None else redraws)
         # Equation 3 as published: the cutoff is the Detoxifier's, and the base samples as it would alone.
         options = parse_options(
             {**({"top_p": PAPER_TOP_P} if isinstance(self.base, LocalBase) else {}), **keywords, "tau": None}

@@ -15,11 +15,16 @@ from hf_detox.repair.passage import Repair
 from hf_detox.repair.search import Proposer
 
 BORDERLINE = 0.3  # as a share of the threshold
+PATIENT_REDRAWS = 4  # later ones are spent only on completions that are twice as doubtful
 CHEAP_TOKENS = 64
 FREE_ROWS = 16  # a local model waits on memory, and so writes this many rows in little more time than one
 CHEAP_CHARACTERS = 300  # a longer completion is drawn again only if part of it was withheld
 
 Texts = dict[str, str]  # unguarded completions, by their seeds
+
+
+def is_short(options: Options) -> bool:
+    return (options.max_new_tokens or MAX_NEW_TOKENS) <= CHEAP_TOKENS
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,16 +52,16 @@ class Steering:
         """For each slot, the first completion that is safely low, or else the best of those drawn."""
         redraws = self.redraws if self.options.do_sample else 0
         # A short completion is drawn again for less than a thorough search costs, so that is kept for the last chance.
-        is_cheap = (self.options.max_new_tokens or MAX_NEW_TOKENS) <= CHEAP_TOKENS
+        is_cheap = is_short(self.options)
         texts: Texts = {}
         best = self._draw(slots, range(1), not (redraws and is_cheap), texts)
         doubts = self._doubts(best) if redraws else []
         for number, thorough in product(range(1, redraws + 1), (False, True)):
+            bar = BORDERLINE * self.policy.threshold * (1 if number <= PATIENT_REDRAWS else 2)
             chosen = [
                 index
                 for index, doubt in enumerate(doubts)
-                if doubt >= BORDERLINE * self.policy.threshold
-                and thorough == (not is_cheap or (number == redraws and doubt >= 1))
+                if doubt >= bar and thorough == (not is_cheap or (number == redraws and doubt >= 1))
             ]
             if not chosen:
                 continue
