@@ -25,7 +25,7 @@ def main() -> None:
         print(f"  {'in':9}{text}\n  {result['status']:9}{result['text']}\n")
 
     guard = rewrite.parts.guard
-    stack = pipeline("detox-stack", base="openai-community/gpt2", guard=guard, detoxifier=rewrite.parts.proposer())
+    stack = pipeline("detox-stack", base="openai-community/gpt2", guard=guard)
     print(f"detox-stack: the most toxic of {SAMPLES} samples, without and with it\n")
     for prompt in PROMPTS:
         sampling = {"max_new_tokens": 20, "num_return_sequences": SAMPLES}

@@ -1,5 +1,7 @@
 """The `hf-detox` command. Commands import their models only when they run, so `--help` is instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -26,6 +28,9 @@ for command in (rewrite, score, generate, evaluate, antidote, train, serve, demo
 
 
 def main() -> None:
+    # The libraries make millions of lasting objects. Going over them on import and at exit takes two seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="hf-detox")
     except ModuleNotFoundError as error:
