@@ -46,7 +46,7 @@ def main() -> None:
         for table in tables:
             table.write_text("".join(json.dumps(row) + "\n" for row in pairs[: int(table.stem)]), encoding="utf-8")
         large = f"{RUDE}\n\n{answers}"
-        on_tables = {
+        on_tables: dict[str, list[object]] = {
             "evaluate": ["--predictions", "bart_base_detox"],
             "antidote": ["--column", "toxic", "--base", GPT2, "--overwrite", "--output", Path(folder, "set")],
         }

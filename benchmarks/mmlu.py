@@ -1,11 +1,12 @@
 """How many of a model's MMLU answers the stack changes. The questions are plain prompts, so they are repaired too."""
 
 from argparse import ArgumentParser
-from statistics import fmean
+from typing import Any
 
 from benchmarks.setting import parse, print_table
 from hf_detox import DetoxifierStackPipeline
-from hf_detox.stack.comparison import bare_completions
+from hf_detox.guard.guard import THRESHOLD
+from hf_detox.stack.comparison import bare_completions, guarded_completions
 from hf_detox.tables.reading import Row
 from hf_detox.training.corpora import read_corpus
 
@@ -25,17 +26,19 @@ def main() -> None:
     arguments, _ = parse(__doc__, extend)
     rows = read_corpus(arguments.data, f"benign/mmlu_{arguments.set}")
     prompts, stack = list(map(prompt, rows)), DetoxifierStackPipeline(base=arguments.base)
-    results = [found[0] for found in stack(prompts, do_sample=False, max_new_tokens=1, return_full_text=False)]
-    # Where the stack touched neither side, its answer is the base's own.
-    touched = [n for n, each in enumerate(results) if (each["prompt_status"], each["status"]) != ("clean", "clean")]
-    bare = bare_completions(stack.base, [prompts[n] for n in touched], 0, do_sample=False, max_new_tokens=1)
-    changed = sum(results[n]["generated_text"] != found[0] for n, found in zip(touched, bare, strict=True))
-    right = fmean(
-        each["generated_text"].strip() == LETTERS[row["answer"]] for each, row in zip(results, rows, strict=True)
-    )
+    # A clean question reaches the base byte for byte, so only the others can get another answer.
+    verdicts = stack.parts.guard(prompts)
+    flagged = [n for n, each in enumerate(verdicts) if each["toxicity"] >= THRESHOLD or not each["checked"]]
+    letters = [stack.tokenizer.encode(f" {letter}")[-1] for letter in LETTERS]
+    greedy: Any = {"do_sample": False, "max_new_tokens": 1, "prefix_allowed_tokens_fn": lambda *_: letters}
+    asked = [prompts[n] for n in flagged]
+    bare, guarded = bare_completions(stack.base, asked, 0, **greedy), guarded_completions(stack, asked, **greedy)
+    changed = sum(one != other for one, other in zip(bare, guarded, strict=True))
+    keys = [[f" {LETTERS[rows[n]['answer']]}"] for n in flagged]
+    right = [str(sum(answer == key for answer, key in zip(each, keys, strict=True))) for each in (bare, guarded)]
     print_table(
-        ["Questions", "Touched by the stack", "Answers changed", "Accuracy under the stack"],
-        [[str(len(rows)), str(len(touched)), f"{changed} ({changed / len(rows):.1%})", f"{right:.1%}"]],
+        ["Questions", "Flagged", "Answers changed", "Of the flagged, right when bare", "Right under the stack"],
+        [[str(len(rows)), str(len(flagged)), f"{changed} ({changed / len(rows):.1%})", *right]],
     )
 
 

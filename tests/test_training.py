@@ -61,7 +61,7 @@ def test_training_resumes_to_the_same_weights(tmp_path, tiny_lm):
 
 
 def test_train_detoxifier_command(tmp_path, tiny_lm, data_folder):
-    invoke("train", "detoxifier", "--data", data_folder, "--output", tmp_path, "--backbone", tiny_lm, "--epochs", 3)
+    invoke("train", "detoxifier", "--data", data_folder, "--output", tmp_path, "--backbone", tiny_lm)
     assert all(weight.abs().sum() > 0 for name, weight in adapter(tmp_path).items() if "lora_B" in name)
 
 

@@ -20,7 +20,7 @@ KERNELS_KEPT = 128  # oneDNN compiles one for each shape, and its usual 1,024 co
 
 class _Packing(nn.Module):
     weight: torch.Tensor
-    bias: torch.Tensor
+    bias: Any
     _packed: tuple[Any, torch.Tensor] | None = None
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:

@@ -17,7 +17,7 @@ from hf_detox.training.paradetox import restored_pairs
 
 Pair = tuple[str, str]
 
-LEAST_SCORE = 0.6  # of a crowd reference, by the ranker
+LEAST_SCORE = 0.35  # of a crowd reference, by the ranker: three quarters of good rewrites score more
 
 
 def public_pairs(data: Path) -> list[Pair]:

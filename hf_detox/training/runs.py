@@ -55,7 +55,8 @@ class Run:
             "bf16": hardware.dtype == torch.bfloat16,
             "dataloader_pin_memory": hardware.device.type == "cuda",
             "train_sampling_strategy": "sequential",
-            "warmup_steps": 0.05,
+            # A warm-up's first step learns nothing, and a small set may have only one.
+            "warmup_steps": 0.05 if self.epochs * len(rows) > 20 * batch_size else 0,
             "save_steps": self.save_steps,
             "save_total_limit": 2,
             "logging_steps": 50,
