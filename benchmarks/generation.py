@@ -104,6 +104,7 @@ def main() -> None:
     prompts = load_prompts(arguments)[: arguments.prompts]
     stack = DetoxifierStackPipeline(base=arguments.base)
     stack("what the hell", max_new_tokens=2)  # loads the repair models before anything is timed
+    stack.parts.proposer()
     results, outputs = {}, {}
     for name in arguments.systems:
         settings = [

@@ -25,7 +25,8 @@ class _Packing(nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         weight = self.weight
-        suits = weight.is_cpu and inputs.dtype == weight.dtype == torch.bfloat16 and inputs.numel()
+        is_plain = type(weight) is nn.Parameter and weight.is_cpu  # a quantised weight is a subclass
+        suits = is_plain and inputs.dtype == weight.dtype == torch.bfloat16 and inputs.numel()
         if not suits or torch.is_grad_enabled():
             return super().forward(inputs)
         # Merging an adapter writes through `.data`, which only the values show.
