@@ -14,7 +14,7 @@ from hf_detox.training.corpora import read_corpus
 from tests.command import COMMAND, free_port, listening
 
 RUDE = "The damn printer is broken."
-ROWS = 64
+FEW_ROWS, ROWS = 8, 64
 
 
 def seconds(*arguments: object, text: str = "") -> str:
@@ -42,7 +42,7 @@ def main() -> None:
     answers = "\n\n".join(row["text"] for row in read_corpus(arguments.data, "benign/chat_answers")[-60:])[:50_000]
     pairs = read_corpus(arguments.data, "paradetox/test")[:ROWS]
     with tempfile.TemporaryDirectory() as folder:
-        tables = [Path(folder, f"{count}.jsonl") for count in (1, ROWS)]
+        tables = [Path(folder, f"{count}.jsonl") for count in (FEW_ROWS, ROWS)]
         for table in tables:
             table.write_text("".join(json.dumps(row) + "\n" for row in pairs[: int(table.stem)]), encoding="utf-8")
         large = f"{RUDE}\n\n{answers}"

@@ -11,6 +11,7 @@ from transformers.pytorch_utils import Conv1D
 
 from benchmarks.peers import System
 from hf_detox.models.hardware import choose_hardware
+from hf_detox.models.packing import pack
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,5 +41,8 @@ def timed(system: System, inputs: list[str], singly: bool = False, warm_up: list
 
 def matrix_rate() -> float:
     """The best of several large products, in operations a second."""
-    matrix = torch.randn(1024, 1024, dtype=choose_hardware().dtype)
-    return 2 * 1024**3 / min(timed(lambda _: matrix @ matrix, [""]).seconds for _ in range(30))
+    layer = torch.nn.Linear(1024, 1024, dtype=choose_hardware().dtype)
+    pack(layer)
+    with torch.inference_mode():
+        timings = [timed(lambda _: layer(layer.weight), [""]) for _ in range(100)]
+    return max(each.operations / each.seconds for each in timings)
