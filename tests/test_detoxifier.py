@@ -4,6 +4,7 @@ import torch
 from hf_detox import CWCutoffLogitsWarper
 from hf_detox.detoxifier.decoding import EXTRA_TOKENS, Rewrite, decode
 from hf_detox.detoxifier.prompt import PromptFormat
+from hf_detox.sampling.tree import TokenTree, allow_trees
 from hf_detox.text.flagged import Flagged
 from tests import tiny
 
@@ -23,7 +24,7 @@ def stock_greedy(model, row, end):
     return [token for token in output[0, len(row.prompt) :].tolist() if token != end]
 
 
-@pytest.mark.parametrize("family", ["shipped", "llama", "gpt2", "opt"])
+@pytest.mark.parametrize("family", ["shipped", "llama", "gpt2", "bloom"])
 def test_drafting_in_a_batch_gives_exactly_the_greedy_result(family, rewrite):
     shipped = rewrite.parts.proposer()
     model, form = (
@@ -34,11 +35,12 @@ def test_drafting_in_a_batch_gives_exactly_the_greedy_result(family, rewrite):
     if model.dtype != torch.float32:
         model = type(shipped).from_pretrained(dtype="float32", device="cpu").model
     rows = [Rewrite(form.prompt(text), form.answer(text), []) for text in SENTENCES]
-    decode(model.cpu(), rows, form.end, CWCutoffLogitsWarper())
+    allow_trees(model)
+    tree = TokenTree(model.cpu())
+    decode(tree, rows, form.end, CWCutoffLogitsWarper())
     assert [row.tokens for row in rows] == [stock_greedy(model, row, form.end) for row in rows]
-    # Rewrites of one prompt share a pass over their common start.
     begun = [Rewrite(row.prompt, row.source, row.tokens[:count]) for row in rows for count in (1, 2, 4)]
-    decode(model, begun, form.end, CWCutoffLogitsWarper())
+    decode(tree, begun, form.end, CWCutoffLogitsWarper())
     assert [row.tokens for row in begun] == [row.tokens for row in rows for _ in range(3)]
 
 

@@ -5,12 +5,12 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from queue import SimpleQueue
 from typing import Any
 
 import torch
-from transformers import DynamicCache, DynamicLayer, LogitsProcessorList, StoppingCriteriaList
+from transformers import DynamicCache, DynamicLayer, LogitsProcessorList, StoppingCriteriaList, StopStringCriteria
 
 from hf_detox.bases.chats import Prompt, chat_tokens
 from hf_detox.bases.options import MAX_NEW_TOKENS, Options
@@ -18,7 +18,9 @@ from hf_detox.bases.taps import Tap, Tapping
 from hf_detox.models.batching import pad, similar_lengths
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import check_causal, load_causal_lm, load_tokenizer
+from hf_detox.sampling.loop import LONGEST_ROW, sample_tree
 from hf_detox.sampling.sampler import SeededSampler
+from hf_detox.sampling.tree import allow_trees, reads_trees
 
 LEAD_TOKENS = 8
 BATCH_SCALE = 4  # a step feeds one token a row, so a batch may hold more than an encoder's
@@ -30,6 +32,7 @@ class LocalBase:
     def __init__(self, source: Any, tokenizer: Any, hardware: Hardware, loading: dict[str, Any]) -> None:
         if isinstance(source, str | os.PathLike):
             self.model = load_causal_lm(source, hardware, **loading)
+            allow_trees(self.model)
         elif hasattr(source, "config") and hasattr(source, "eval"):
             if not hasattr(source, "generate"):
                 raise ValueError(
@@ -135,11 +138,6 @@ class LocalBase:
             token for token in (self.tokenizer.pad_token_id, self.tokenizer.eos_token_id, *ends, 0) if token is not None
         )
         inputs = pad(prompts, filler, self.model.device, left=True)
-        sampler = (
-            [SeededSampler(seeds, options.cutoff, options.warpers, self._tokens_of(options.avoided))]
-            if options.do_sample
-            else []
-        )
         keywords = {
             **inputs,
             **options.passed_on,
@@ -149,17 +147,27 @@ class LocalBase:
             "num_beams": options.beams,
             "num_return_sequences": 1 if options.do_sample else options.samples,
             "return_dict_in_generate": False,
-            "logits_processor": LogitsProcessorList([*options.processors, *sampler]),
+            "logits_processor": LogitsProcessorList(options.processors),
         }
+        stops = keywords["stopping_criteria"] = StoppingCriteriaList(keywords.get("stopping_criteria", []))
         if taps:
-            tapping = Tapping(
-                taps, [prompt[-LEAD_TOKENS:] for prompt in prompts], self.tokenizer.backend_tokenizer, ends
-            )
-            keywords["stopping_criteria"] = StoppingCriteriaList([*keywords.get("stopping_criteria", []), tapping])
-        if "stop_strings" in keywords:
-            keywords["tokenizer"] = self.tokenizer
-        if options.do_sample and keywords.get("use_cache", True) and (cache := self._shared_prefill(inputs)):
-            keywords.update(cache=cache, use_cache=True)
+            leads = [prompt[-LEAD_TOKENS:] for prompt in prompts]
+            stops.append(Tapping(taps, leads, self.tokenizer.backend_tokenizer, ends))
+        # Left to itself, generate loses the tokenizer that stop strings need when it is given a loop.
+        if strings := keywords.get("stop_strings", config.stop_strings):
+            stops.append(StopStringCriteria(self.tokenizer, strings))
+            keywords["stop_strings"] = None
+        if options.do_sample:
+            sampler = SeededSampler(seeds, options.cutoff, options.warpers, self._tokens_of(options.avoided))
+            length = inputs["input_ids"].shape[1] + room
+            # On an accelerator, walking the rows in Python would take longer than the model.
+            suits = self.model.device.type == "cpu" and length <= LONGEST_ROW and reads_trees(self.model, length)
+            if suits and not options.processors:
+                keywords["custom_generate"] = partial(sample_tree, sampler, prompts)
+            else:
+                keywords["logits_processor"].append(sampler)
+                if keywords.get("use_cache", True) and (cache := self._shared_prefill(inputs)):
+                    keywords.update(cache=cache, use_cache=True)
         rows = self.model.generate(**keywords)[:, inputs["input_ids"].shape[1] :].tolist()
         return [row[: next((at + 1 for at, token in enumerate(row) if token in ends), len(row))] for row in rows]
 

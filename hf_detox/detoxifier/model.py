@@ -9,14 +9,17 @@ from hf_detox.detoxifier.decoding import Rewrite, decode
 from hf_detox.detoxifier.prompt import PromptFormat
 from hf_detox.detoxifier.storage import write_detoxifier
 from hf_detox.models import catalogue
+from hf_detox.models.batching import even_batches
 from hf_detox.models.hardware import Device, Dtype, choose_hardware
 from hf_detox.models.loading import Name, Token, load_causal_lm, load_tokenizer
 from hf_detox.models.manifest import open_saved
 from hf_detox.models.saving import Contents, Saveable
 from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
+from hf_detox.sampling.tree import TokenTree, allow_trees
 from hf_detox.text.flagged import Flagged
 from hf_detox.text.slips import mend_slips
 
+BATCH_SCALE = 0.4  # a batch keeps the keys and values of all its rewrites
 FORKS = 5
 FORK_TAU = 0.01  # wider than the paper's cutoff, since every fork is verified and ranked
 
@@ -29,6 +32,9 @@ class Detoxifier(Saveable):
     format: PromptFormat
     cutoff: CWCutoffLogitsWarper = field(default_factory=lambda: CWCutoffLogitsWarper(FORK_TAU))
     seed: int | None = None
+
+    def __post_init__(self) -> None:
+        allow_trees(self.model)
 
     @classmethod
     def from_pretrained(
@@ -51,29 +57,29 @@ class Detoxifier(Saveable):
     def propose(self, sentences: Sequence[Flagged], thorough: bool) -> list[list[str]]:
         """One rewrite of each sentence or, if `thorough`, several that cannot copy its flagged words."""
         firsts = [self._begin(sentence, thorough) for sentence in sentences]
-        decode(self.model, firsts, self.format.end, self.cutoff)
-        others = [
-            self._alternatives(first, sentence) if thorough else []
-            for first, sentence in zip(firsts, sentences, strict=True)
-        ]
-        decode(
-            self.model, [other for found in others for other in found if other.is_open()], self.format.end, self.cutoff
-        )
+        rewrites = [[first] for first in firsts]
+        for batch in even_batches([len(first.prompt) for first in firsts], self.model.device, BATCH_SCALE):
+            tree = TokenTree(self.model)
+            decode(tree, [firsts[index] for index in batch], self.format.end, self.cutoff)
+            if thorough:
+                for index in batch:
+                    rewrites[index] += self._alternatives(firsts[index], sentences[index])
+                decode(tree, [each for index in batch for each in rewrites[index][1:]], self.format.end, self.cutoff)
         return [
-            [self._text(rewrite, sentence) for rewrite in (first, *found) if rewrite.finished]
-            for sentence, first, found in zip(sentences, firsts, others, strict=True)
+            [self._text(rewrite, sentence) for rewrite in found if rewrite.finished]
+            for sentence, found in zip(sentences, rewrites, strict=True)
         ]
 
     def _begin(self, sentence: Flagged, ban: bool) -> Rewrite:
         whole = _lead(sentence) + sentence.text
-        flagged = [sentence.text[start:end] for start, end in sentence.rudest_words()] if ban else []
-        banned = [token for word in flagged for token in self.format.answer(word)[:1]]
+        words = [sentence.text[start:end] for start, end in sentence.rudest_words()]
         seed = None if self.seed is None else f"{self.seed} {ban} {whole}"
         return Rewrite(
             self.format.prompt(whole),
             self.format.answer(whole),
             self.format.answer(_lead(sentence).rstrip()),
-            banned,
+            [token for word in words for token in self.format.answer(word)[:1]],
+            ban,
             seed,
         )
 
@@ -82,13 +88,7 @@ class Detoxifier(Saveable):
         if first.seed is not None:
             return [replace(self._begin(sentence, True), seed=f"{first.seed} {number}") for number in range(FORKS)]
         return [
-            Rewrite(
-                first.prompt,
-                first.source,
-                [*first.tokens[:position], token],
-                first.banned,
-                finished=token == self.format.end,
-            )
+            replace(first, tokens=[*first.tokens[:position], token], forks=[], finished=token == self.format.end)
             for _, position, token in sorted(first.forks)[:FORKS]
         ]
 

@@ -1,9 +1,11 @@
 """Feeding texts of any length to a model: overlapping windows, in batches of similar length."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from tokenizers import Encoding, Tokenizer
 
@@ -13,8 +15,7 @@ ACCELERATOR_BATCH_TOKENS = 32_768
 
 def similar_lengths(lengths: Sequence[int], device: torch.device, scale: float = 1.0) -> Iterator[list[int]]:
     """Indices into `lengths`, in batches that need little padding."""
-    on_cpu = device.type == "cpu"
-    budget = scale * (CPU_BATCH_TOKENS if on_cpu else ACCELERATOR_BATCH_TOKENS)
+    budget = scale * _batch_tokens(device)
     batch: list[int] = []
     real = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
@@ -26,6 +27,19 @@ def similar_lengths(lengths: Sequence[int], device: torch.device, scale: float =
         batch.append(index)
     if batch:
         yield batch
+
+
+def even_batches(lengths: Sequence[int], device: torch.device, scale: float = 1.0) -> list[list[int]]:
+    """Indices into `lengths` for a model that pads nothing: batches of like lengths, with as many tokens in each."""
+    order = np.argsort(lengths, kind="stable")
+    ends = np.cumsum(np.sort(lengths))
+    count = math.ceil(sum(lengths) / (scale * _batch_tokens(device)))
+    cuts = ends.searchsorted(np.arange(1, count) * sum(lengths) / count, side="right") if count else []
+    return [batch.tolist() for batch in np.split(order, cuts) if len(batch)]
+
+
+def _batch_tokens(device: torch.device) -> int:
+    return CPU_BATCH_TOKENS if device.type == "cpu" else ACCELERATOR_BATCH_TOKENS
 
 
 def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device, left: bool = False) -> dict[str, torch.Tensor]:

@@ -3,11 +3,11 @@
 import math
 from numbers import Real
 
+import numpy as np
 import torch
 from transformers import LogitsProcessor
 
 TAU = 0.1
-USUAL_SURVIVORS = 256
 
 
 class CWCutoffLogitsWarper(LogitsProcessor):
@@ -26,14 +26,17 @@ class CWCutoffLogitsWarper(LogitsProcessor):
 
     def survivors(self, scores: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The kept scores and their tokens, best first. Rows with fewer are filled with minus infinity."""
-        kept, tokens = scores.topk(min(USUAL_SURVIVORS, scores.shape[-1]))
-        floor = self._floor(kept)
-        # Counting over the whole vocabulary is slow, and needed only for a row that may have more.
-        crowded = kept[:, -1] >= floor[:, 0]
-        if crowded.any():
-            kept, tokens = scores.topk(int((scores[crowded] >= floor[crowded]).sum(-1).max()))
-        width = max(1, int((kept >= floor).sum(-1).max()))
-        return kept.masked_fill(kept < floor, -math.inf)[:, :width], tokens[:, :width]
+        # numpy lists the few that pass far sooner than torch does. NaN passes, for the caller to find.
+        passing = np.flatnonzero(~(scores < self._floor(scores)).cpu().numpy())
+        rows, found = np.divmod(passing, scores.shape[1])
+        columns = np.arange(len(rows)) - rows.searchsorted(rows)
+        table = np.full((len(scores), columns.max() + 1), -1)
+        table[rows, columns] = found
+        listed = torch.from_numpy(table).to(scores.device)
+        tokens = listed.clamp(min=0)
+        kept = scores.gather(-1, tokens).float().masked_fill(listed < 0, -math.inf)
+        kept, order = kept.sort(descending=True, stable=True)
+        return kept, tokens.gather(-1, order)
 
     def _floor(self, scores: torch.Tensor) -> torch.Tensor:
         # A ratio of probabilities is a difference of logits, so no softmax is needed.

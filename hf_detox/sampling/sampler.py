@@ -36,16 +36,18 @@ class SeededSampler(LogitsProcessor):
         self.cutoff, self.warpers, self.avoided = cutoff, warpers, torch.tensor(avoided, dtype=torch.long)
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        rows = range(len(scores))
+        chosen = self.choose(scores, rows, rows)
+        return scores.fill_(-math.inf).scatter_(-1, chosen, 0.0)
+
+    def choose(self, scores: torch.Tensor, places: Sequence[int], rows: Sequence[int]) -> torch.Tensor:
+        """A column of tokens: for each of `rows`, a draw from the scores at its place."""
         # Not minus infinity, in case a caller's own processor has left nothing else.
         scores[:, self.avoided] -= AVOIDED_LOGITS
-        kept, tokens = self.cutoff.survivors(scores) if self.cutoff else (scores, torch.arange(scores.shape[1]))
+        kept, tokens = self.cutoff.survivors(scores) if self.cutoff else (scores.float(), torch.arange(scores.shape[1]))
         if kept.amax(-1).isnan().any():
             raise RuntimeError("The base model returned NaN. Check its weights, or load it with dtype='float32'.")
         for warper in self.warpers:
-            kept = warper(input_ids, kept)
-        chosen = (
-            tokens.to(kept.device)
-            .expand_as(kept)
-            .gather(-1, draw(kept, [generator.random() for generator in self.generators]))
-        )
-        return scores.fill_(-math.inf).scatter_(-1, chosen, 0.0)
+            kept = warper(None, kept)
+        columns = draw(kept[list(places)], [self.generators[row].random() for row in rows])
+        return tokens.to(kept.device).expand_as(kept)[torch.tensor(places, device=kept.device)[:, None], columns]

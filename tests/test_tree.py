@@ -1,0 +1,82 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hf_detox.bases.local import LocalBase
+from hf_detox.bases.options import parse_options
+from hf_detox.models.hardware import choose_hardware
+from hf_detox.sampling.tree import FAMILIES, Ask, TokenTree, allow_trees, reads_trees
+from tests import tiny
+
+# Few tokens and groups, so that sequences often share a start, within a group and across groups.
+ASKS = st.tuples(st.integers(0, 2), st.lists(st.integers(3, 5), min_size=1, max_size=7), st.integers(1, 7)).map(
+    lambda ask: Ask(ask[0], ask[1], min(ask[2], len(ask[1])))
+)
+
+
+def count_tokens(model):
+    counts = []
+    model.get_input_embeddings().register_forward_hook(lambda _, given, __: counts.append(given[0].numel()))
+    return counts
+
+
+@pytest.fixture(scope="module", params=[*FAMILIES, "bloom", "windowed"])
+def twins(request):
+    family, own = ("mistral", {"sliding_window": 4}) if request.param == "windowed" else (request.param, {})
+    stock, ours = (tiny.causal_lm(family, num_attention_heads=4, **own) for _ in range(2))
+    allow_trees(ours)
+    assert reads_trees(ours, 7) == (request.param in FAMILIES)
+    return stock, ours
+
+
+@settings(max_examples=15)
+@given(st.lists(st.lists(ASKS, min_size=1, max_size=6), min_size=1, max_size=4))
+@torch.inference_mode()
+def test_a_tree_gives_the_logits_of_each_sequence_read_alone(twins, passes):
+    stock, ours = twins
+    tree = TokenTree(ours)
+    for asks in passes:
+        logits, places = tree.logits(asks)
+        expected = [stock(torch.tensor([ask.tokens])).logits[0, -ask.wanted :] for ask in asks]
+        torch.testing.assert_close(logits[places], torch.cat(expected), rtol=0, atol=1e-3)
+
+
+def test_stock_generate_gives_what_it_gave_before(twins):
+    inputs = {"input_ids": torch.tensor([[0, 5, 6], [7, 8, 9]]), "attention_mask": torch.tensor([[0, 1, 1], [1, 1, 1]])}
+    assert torch.equal(*(model.generate(**inputs, max_new_tokens=5) for model in twins))
+
+
+@torch.inference_mode()
+def test_a_shared_start_is_read_once():
+    model = tiny.causal_lm("llama")
+    allow_trees(model)
+    counts, tree = count_tokens(model), TokenTree(model)
+    tree.logits([Ask(0, [3, 4, 5]), Ask(0, [3, 4, 5]), Ask(1, [3, 4, 6, 7])])
+    tree.logits([Ask(0, [3, 4, 5, 8]), Ask(1, [3, 9])])
+    assert counts == [5, 2]
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {},
+        {"tau": None, "top_p": 0.8, "temperature": 0.7},
+        {"repetition_penalty": 1.5},
+        {"eos_token_id": list(range(60))},
+        {"stop_strings": ["e"]},
+    ],
+)
+def test_the_tree_loop_samples_what_generate_does_from_fewer_tokens(tiny_lm, keywords):
+    hardware = choose_hardware("cpu", "float32")
+    fast, plain = LocalBase(tiny_lm, None, hardware, {}), LocalBase(tiny.causal_lm("llama"), tiny_lm, hardware, {})
+    options, counts = (
+        parse_options({"max_new_tokens": 12, **keywords}),
+        [count_tokens(base.model) for base in (fast, plain)],
+    )
+    prompts = [fast.encode(text, options) for text in ["The printer is"] * 40 + ["you are so kind to fix this"] * 3]
+    seeds = list(map(str, range(len(prompts))))
+    texts = fast.complete(prompts, seeds, options)
+    assert texts == plain.complete(prompts, seeds, options)
+    assert len(set(texts)) > 20
+    assert sum(counts[0]) < sum(counts[1])
