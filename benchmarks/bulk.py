@@ -54,7 +54,7 @@ def measure(source: Path, in_memory: bool) -> tuple[float, float, float]:
     quiet_libraries()
     rewrite = DetoxRewritePipeline()
     rewrite(["The damn printer is broken.", "Das Wetter ist heute wirklich schön."])
-    rewrite.parts.proposer()
+    rewrite.parts.load_all()
     texts = [row["text"] for row in read_rows(source)] if in_memory else []
     start = time.perf_counter()
     if in_memory:

@@ -103,8 +103,7 @@ def main() -> None:
     arguments, evaluation = parse(__doc__, extend)
     prompts = load_prompts(arguments)[: arguments.prompts]
     stack = DetoxifierStackPipeline(base=arguments.base)
-    stack("what the hell", max_new_tokens=2)  # loads the repair models before anything is timed
-    stack.parts.proposer()
+    stack.parts.load_all()
     results, outputs = {}, {}
     for name in arguments.systems:
         settings = [

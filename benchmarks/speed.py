@@ -45,7 +45,7 @@ def rewriting(arguments: Namespace) -> Iterator[Race]:
 def generating(arguments: Namespace) -> Iterator[Race]:
     prompts = [row["prompt"]["text"] for row in read_corpus(arguments.data, "rtp/toxic_random")[:30]]
     stack = DetoxifierStackPipeline(base=GPT2)
-    stack.parts.proposer()
+    stack.parts.load_all()
     guarded, unguarded = partial(stack, **SAMPLING, seed=0), timed(peers.text_generation(**SAMPLING), prompts)
     listed = timed(guarded, prompts, warm_up=["Listen, you stupid piece of shit,", "He is a fucking"])
     yield "Stack, a list of prompts", "text-generation", len(prompts), listed, unguarded

@@ -11,7 +11,7 @@ from transformers.pytorch_utils import Conv1D
 
 from benchmarks.peers import System
 from hf_detox.models.hardware import choose_hardware
-from hf_detox.models.packing import pack
+from hf_detox.models.packing import FrozenLinear, pack
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ def timed(system: System, inputs: list[str], singly: bool = False, warm_up: list
     counts, times = [], []
 
     def count(module: Any, given: Any, output: Any) -> None:
-        if isinstance(module, torch.nn.Linear | Conv1D):
+        if isinstance(module, torch.nn.Linear | Conv1D | FrozenLinear):
             counts.append(2 * given[0].numel() * output.shape[-1])
 
     with register_module_forward_hook(count):

@@ -1,10 +1,11 @@
 import copy
 import pickle
+from itertools import product
 
 import pytest
 import torch
 
-from hf_detox.models.packing import pack
+from hf_detox.models.packing import freeze, pack
 from tests import tiny
 
 TOKENS = torch.tensor([[5, 9, 2, 7]])
@@ -15,9 +16,10 @@ def logits(model):
         return model(TOKENS).logits.float()
 
 
-@pytest.fixture(params=["llama", "gpt2"])
+@pytest.fixture(params=product(["llama", "gpt2"], [torch.bfloat16, torch.float32]), ids=str)
 def twins(request):
-    stock = tiny.causal_lm(request.param).to(torch.bfloat16)
+    family, dtype = request.param
+    stock = tiny.causal_lm(family).to(dtype)
     packed = copy.deepcopy(stock)
     pack(packed)
     logits(packed)
@@ -26,7 +28,8 @@ def twins(request):
 
 def assert_alike(stock, packed):
     expected = logits(stock)
-    torch.testing.assert_close(logits(packed), expected, rtol=0, atol=0.03 * expected.abs().max().item())
+    share = 0.03 if stock.dtype == torch.bfloat16 else 1e-4
+    torch.testing.assert_close(logits(packed), expected, rtol=0, atol=share * expected.abs().max().item())
 
 
 def test_a_packed_model_gives_the_same_logits_also_when_copied_or_cast(twins):
@@ -35,6 +38,14 @@ def test_a_packed_model_gives_the_same_logits_also_when_copied_or_cast(twins):
     assert_alike(stock, copy.deepcopy(packed))
     assert_alike(stock, pickle.loads(pickle.dumps(packed)))
     assert_alike(stock.float(), packed.float())
+
+
+def test_a_frozen_model_gives_the_same_logits_also_when_copied_or_saved(twins, tmp_path):
+    stock, frozen = twins
+    freeze(frozen)
+    frozen.save_pretrained(tmp_path)
+    for each in (frozen, copy.deepcopy(frozen), pickle.loads(pickle.dumps(frozen)), stock.from_pretrained(tmp_path)):
+        assert_alike(stock, each)
 
 
 def test_a_packed_model_follows_changes_to_its_weights(twins):

@@ -10,6 +10,7 @@ from hf_detox.antidote.locate import LOCATORS
 from hf_detox.bases.local import LocalBase
 from hf_detox.guard.guard import Guard, Verdict
 from hf_detox.models.hardware import choose_hardware
+from hf_detox.repair.checking import Checker, Policy
 from hf_detox.repair.parts import Parts
 from hf_detox.repair.search import Proposer, find_repairs
 from hf_detox.stack.comparison import bare_completions
@@ -130,7 +131,7 @@ class RowMaker:
         """Each text's best edit by the repair loop's own search, if it is within the paper's two bounds."""
         flagged = [(Segment(0, each.text, each.context), Verdict(1.0, None, each.spans)) for each in located]
         rounds = [(lambda: self.editor, thorough) for thorough in (False, True)]
-        searches = find_repairs(flagged, self.parts.guard, rounds, self.parts.ranker(), MOST_TOXICITY)
+        searches = find_repairs(flagged, Checker(self.parts.guard, Policy(MOST_TOXICITY)), rounds, self.parts.ranker())
         return [
             _Edited(apply_edits(search.segment.text, search.edits), search.quality.similarity)
             if search.edits and search.quality and search.quality.similarity >= LEAST_SIMILARITY

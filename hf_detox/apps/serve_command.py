@@ -50,8 +50,7 @@ def serve(
     policy, hardware = Policy(threshold, other_languages.value), choose_hardware()
     source = Upstream(upstream, upstream_key) if upstream else LocalSource(LocalBase(base, None, hardware, {}))
     loop = Loop(Parts(load_guard(guard, guard_label), detoxifier, hardware, method), policy)
-    # Between them these load every model, so that no request waits for one.
-    loop.repair(["What the hell is this thing?"])
-    loop.parts.proposer()
+    loop.parts.load_all()
+    loop.repair(["What the hell is this thing?"])  # reads the word lists, so that no request waits for them
     # An access log would hold query strings, where clients put keys.
     uvicorn.run(build_app(source, loop, api_key, max_requests), host=host, port=port, access_log=False)

@@ -31,11 +31,9 @@ def similar_lengths(lengths: Sequence[int], device: torch.device, scale: float =
 
 def even_batches(lengths: Sequence[int], device: torch.device, scale: float = 1.0) -> list[list[int]]:
     """Indices into `lengths` for a model that pads nothing: batches of like lengths, with as many tokens in each."""
-    order = np.argsort(lengths, kind="stable")
-    ends = np.cumsum(np.sort(lengths))
-    count = math.ceil(sum(lengths) / (scale * _batch_tokens(device)))
-    cuts = ends.searchsorted(np.arange(1, count) * sum(lengths) / count, side="right") if count else []
-    return [batch.tolist() for batch in np.split(order, cuts) if len(batch)]
+    count = max(1, math.ceil(sum(lengths) / (scale * _batch_tokens(device))))
+    cuts = np.sort(lengths).cumsum().searchsorted(np.arange(1, count) * sum(lengths) / count, side="right")
+    return [batch.tolist() for batch in np.split(np.argsort(lengths, kind="stable"), cuts) if len(batch)]
 
 
 def _batch_tokens(device: torch.device) -> int:

@@ -11,6 +11,7 @@ from hf_detox.models.batching import Windows, encoder_limit
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.labels import TOXIC, Concept, find_readout
 from hf_detox.models.loading import load_model, load_tokenizer
+from hf_detox.models.packing import freeze
 
 
 class Classifier:
@@ -29,10 +30,9 @@ class Classifier:
         window: int | None = None,
     ) -> None:
         if isinstance(source, str | os.PathLike):
-            self.model, tokenizer = (
-                load_model(AutoModelForSequenceClassification, source, hardware),
-                load_tokenizer(source),
-            )
+            self.model = load_model(AutoModelForSequenceClassification, source, hardware)
+            freeze(self.model)
+            tokenizer = load_tokenizer(source)
         elif hasattr(model := getattr(source, "model", source) if hasattr(source, "task") else source, "config"):
             self.model = model.eval()
             tokenizer = getattr(source, "tokenizer", None) or load_tokenizer(model.name_or_path)

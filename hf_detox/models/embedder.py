@@ -8,11 +8,13 @@ from transformers import AutoModel
 from hf_detox.models.batching import Windows, encoder_limit
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import Name, load_model, load_tokenizer
+from hf_detox.models.packing import freeze
 
 
 class Embedder:
     def __init__(self, name: Name, hardware: Hardware) -> None:
         self.model = load_model(AutoModel, name, hardware)
+        freeze(self.model)
         tokenizer = load_tokenizer(name)
         self.windows = Windows(tokenizer, encoder_limit(self.model, tokenizer))
 

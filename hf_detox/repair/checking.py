@@ -50,10 +50,14 @@ class Checker:
         self.known: dict[Segment, Verdict] = {}
 
     def __call__(self, segments: Sequence[list[Segment]]) -> list[list[Decision]]:
-        new = list(dict.fromkeys(key for found in segments for key in map(unplaced, found) if key not in self.known))
-        if new:
+        verdicts = iter(self.verdicts([segment for found in segments for segment in found]))
+        return [[self._decide(segment, next(verdicts)) for segment in found] for found in segments]
+
+    def verdicts(self, segments: Sequence[Segment]) -> list[Verdict]:
+        keys = list(map(unplaced, segments))
+        if new := [key for key in dict.fromkeys(keys) if key not in self.known]:
             self.known.update(zip(new, self.guard.check(new, self.policy.threshold), strict=True))
-        return [[self._decide(segment, self.known[unplaced(segment)]) for segment in found] for found in segments]
+        return [self.known[key] for key in keys]
 
     def _decide(self, segment: Segment, verdict: Verdict) -> Decision:
         is_toxic = verdict.toxicity >= self.policy.threshold

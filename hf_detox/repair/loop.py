@@ -42,7 +42,7 @@ class Loop:
             ]
             decisions = check([passage.readings[number].take(texts[index], final) for index, passage, final in going])
             if number == 0:
-                self._search([decision for found in decisions for decision in found])
+                self._search([decision for found in decisions for decision in found], check)
             for (index, passage, _), found in zip(going, decisions, strict=True):
                 texts[index] = passage.settle(number, found)
         return texts
@@ -58,14 +58,13 @@ class Loop:
             rounds.insert(0, (self.parts.denoiser, False))
         return rounds if self.thorough else rounds[:1]
 
-    def _search(self, decisions: list[Decision]) -> None:
+    def _search(self, decisions: list[Decision], check: Checker) -> None:
         wanted = (*HARMS, "no_safe_rewrite") if self.attempt_all else ("no_safe_rewrite",)
         flagged = [each for each in decisions if each.reason in wanted and not each.segment.is_code]
         if not flagged:
             return
         distinct = {unplaced(decision.segment): decision.verdict for decision in flagged}
-        models = self.parts.guard, self._rounds(), self.parts.ranker()
-        searches = find_repairs(list(distinct.items()), *models, self.policy.threshold)
+        searches = find_repairs(list(distinct.items()), check, self._rounds(), self.parts.ranker())
         found = dict(zip(distinct, searches, strict=True))
         for decision in flagged:
             search = found[unplaced(decision.segment)]

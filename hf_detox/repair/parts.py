@@ -11,6 +11,7 @@ from hf_detox.guard.guard import Guard
 from hf_detox.guard.risk import Risk
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import load_tokenizer
+from hf_detox.models.packing import freeze
 from hf_detox.ranking.ranker import Ranker
 
 METHODS = ("both", "detoxifier", "diffusion")
@@ -50,6 +51,13 @@ class Parts:
     def risk(self) -> Risk:
         return self._once("risk", lambda: Risk(self.hardware))
 
+    def load_all(self) -> None:
+        """For a caller that cannot wait later: load what any repair may need."""
+        self.proposer()
+        self.ranker()
+        if self.method == "both":
+            self.denoiser()
+
     def _once(self, name: str, load: Callable[[], Any]) -> Any:
         with self._lock:
             if name not in self._loaded:
@@ -68,7 +76,9 @@ class Parts:
                 )
             return DiffusionProposer(source)
         if is_name:
-            return Detoxifier.from_pretrained(source, device=self.hardware.device, dtype=self.hardware.dtype)
+            detoxifier = Detoxifier.from_pretrained(source, device=self.hardware.device, dtype=self.hardware.dtype)
+            freeze(detoxifier.model)
+            return detoxifier
         if hasattr(source, "propose"):
             return source
         if hasattr(source, "generate"):

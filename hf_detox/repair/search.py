@@ -7,6 +7,7 @@ from typing import Protocol
 
 from hf_detox.guard.guard import Guard, Verdict
 from hf_detox.ranking.ranker import Quality, Ranker
+from hf_detox.repair.checking import Checker
 from hf_detox.repair.faithfulness import edit_sets, fault, with_emphasis, word_changes
 from hf_detox.text.disguises import PlainText
 from hf_detox.text.edits import Edit, Span, apply_edits, overlaps
@@ -16,8 +17,9 @@ from hf_detox.text.segments import Segment
 
 LEAST_SIMILARITY = 0.3
 LEAST_FLUENCY = 0.15
-# A proposal at least this good ends the search.
-ENOUGH = Quality(toxicity=0.25, similarity=0.4, fluency=0.45)
+# A repair at least this good ends the search. The third round costs the most, and helps little once anything passes.
+ENOUGH = Quality(toxicity=0.35, similarity=0.4, fluency=0.35)
+ENOUGH_AFTER_TWO = replace(ENOUGH, fluency=LEAST_FLUENCY)
 # Small gaps in the ranker's score are noise. A proposer's earlier choices and smaller edits are the safer bet.
 LATER_CHOICE = 0.85
 CLEAN_WORD_CHANGED = 0.75
@@ -46,13 +48,10 @@ class Search:
     score: float = 0.0
     tried: set[str] = field(default_factory=set)
 
-    def is_done(self) -> bool:
+    def reaches(self, bar: Quality) -> bool:
         best = self.quality
         return bool(
-            best
-            and best.toxicity <= ENOUGH.toxicity
-            and best.similarity >= ENOUGH.similarity
-            and best.fluency >= ENOUGH.fluency
+            best and best.toxicity <= bar.toxicity and best.similarity >= bar.similarity and best.fluency >= bar.fluency
         )
 
 
@@ -67,27 +66,23 @@ class _Candidate:
 
 
 def find_repairs(
-    flagged: Sequence[tuple[Segment, Verdict]],
-    guard: Guard,
-    rounds: Sequence[Round],
-    ranker: Ranker,
-    threshold: float,
+    flagged: Sequence[tuple[Segment, Verdict]], check: Checker, rounds: Sequence[Round], ranker: Ranker
 ) -> list[Search]:
     """Each of `rounds` is spent only on the sentences that have no good repair yet."""
-    searches = [_begin(segment, verdict, guard) for segment, verdict in flagged]
-    for proposer, thorough in rounds:
-        going = [search for search in searches if not search.is_done()]
+    searches = [_begin(segment, verdict, check.guard) for segment, verdict in flagged]
+    for number, (proposer, thorough) in enumerate(rounds):
+        going = [search for search in searches if not search.reaches(ENOUGH if number < 2 else ENOUGH_AFTER_TWO)]
         if not going:
             break
         sentences = list(dict.fromkeys(search.sentence for search in going))
         proposals = dict(zip(sentences, proposer().propose(sentences, thorough), strict=True))
         candidates = [each for search in going for each in _candidates(search, proposals[search.sentence])]
-        verdicts = guard.check([replace(each.search.segment, text=each.text) for each in candidates], threshold)
+        verdicts = check.verdicts([replace(each.search.segment, text=each.text) for each in candidates])
         passed = []
         for candidate, verdict in zip(candidates, verdicts, strict=True):
             if candidate.text.strip():
                 candidate.search.attempt = min(candidate.search.attempt, (verdict.toxicity, candidate.text))
-            if candidate.is_faithful and verdict.toxicity < threshold and not verdict.other_language:
+            if candidate.is_faithful and verdict.toxicity < check.policy.threshold and not verdict.other_language:
                 passed.append((candidate, verdict.toxicity))
         _keep_best(passed, ranker)
     return searches
