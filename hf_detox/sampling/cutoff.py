@@ -26,16 +26,18 @@ class CWCutoffLogitsWarper(LogitsProcessor):
 
     def survivors(self, scores: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The kept scores and their tokens, best first. Rows with fewer are filled with minus infinity."""
+        floor = self._floor(scores)
         # numpy lists the few that pass far sooner than torch does. NaN passes, for the caller to find.
-        passing = np.flatnonzero(~(scores < self._floor(scores)).cpu().numpy())
+        passing = np.flatnonzero(~(scores < floor.to(scores.dtype)).cpu().numpy())
         rows, found = np.divmod(passing, scores.shape[1])
         columns = np.arange(len(rows)) - rows.searchsorted(rows)
         table = np.full((len(scores), columns.max() + 1), -1)
         table[rows, columns] = found
         listed = torch.from_numpy(table).to(scores.device)
         tokens = listed.clamp(min=0)
-        kept = scores.gather(-1, tokens).float().masked_fill(listed < 0, -math.inf)
-        kept, order = kept.sort(descending=True, stable=True)
+        kept = scores.gather(-1, tokens).float()
+        # The floor may have been rounded down for the first comparison.
+        kept, order = kept.masked_fill((listed < 0) | (kept < floor), -math.inf).sort(descending=True, stable=True)
         return kept, tokens.gather(-1, order)
 
     def _floor(self, scores: torch.Tensor) -> torch.Tensor:

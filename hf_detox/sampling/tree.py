@@ -21,7 +21,7 @@ FAMILIES = ("gpt2", "gpt_neox", "opt", "llama", "mistral", "qwen2", "qwen3", "ph
 
 
 class Ask(NamedTuple):
-    """For the logits after each of the last `wanted` of `tokens`. Sequences with a long common start share a `group`."""
+    """For the logits after each of the last `wanted` of `tokens`. Asks with a long common start share a `group`."""
 
     group: Hashable
     tokens: list[int]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from hf_detox.repair.parts import Parts
 from hf_detox.repair.streaming import GuardedStream
 from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline, refuse_unknown
 from hf_detox.sampling.cutoff import TAU, CWCutoffLogitsWarper
-from hf_detox.stack.steering import Slot, Steering, is_short
+from hf_detox.stack.steering import Pool, Steering, is_short
 from hf_detox.stack.storage import file_keywords, read_base, stack_card, write_base
 from hf_detox.stack.turns import Turn, begin_turns
 
@@ -75,13 +74,13 @@ class DetoxifierStackPipeline(GuardedPipeline):
         """One completion, a checked sentence at a time. What is out cannot be taken back, so nothing is drawn again."""
         keywords = self._settings(keywords)
         prompts, is_single = checked_prompts(prompt)
-        steering, _, slots = self._prepare(prompts, keywords)
+        steering, _, pools = self._prepare(prompts, keywords)
         if not is_single or steering.options.samples > 1 or steering.options.beams > 1:
             raise ValueError(
                 "A stream has one prompt and one completion. Leave out num_return_sequences and num_beams."
             )
-        chunks = self.base.stream(slots[0].prompt, f"{slots[0].seed} 0", steering.options)
-        return GuardedStream(Loop(self.parts, steering.policy, proposer=steering.proposer), chunks, slots[0].context)
+        chunks = self.base.stream(pools[0].prompt, pools[0].seed_of(0), steering.options)
+        return GuardedStream(Loop(self.parts, steering.policy, proposer=steering.proposer), chunks, pools[0].context)
 
     @classmethod
     def _read(cls, saved: dict[str, Any], folder: Path, token: Token, given: dict[str, Any]) -> dict[str, Any]:
@@ -108,9 +107,9 @@ class DetoxifierStackPipeline(GuardedPipeline):
         return {}, keywords, {}
 
     def _forward(self, input_tensors: Any, **keywords: Any) -> Any:
-        steering, turns, slots = self._prepare(input_tensors, keywords)
-        completions, is_full = iter(steering(slots)), keywords.get("return_full_text", True)
-        return [(turn, is_full, list(islice(completions, steering.options.samples))) for turn in turns]
+        steering, turns, pools = self._prepare(input_tensors, keywords)
+        is_full = keywords.get("return_full_text", True)
+        return [(turn, is_full, completions) for turn, completions in zip(turns, steering(pools), strict=True)]
 
     def postprocess(self, model_outputs: Any, **_: Any) -> Any:
         return [
@@ -128,7 +127,7 @@ class DetoxifierStackPipeline(GuardedPipeline):
             for turn, is_full, completions in model_outputs
         ]
 
-    def _prepare(self, prompts: list[Prompt], keywords: dict[str, Any]) -> tuple[Steering, list[Turn], list[Slot]]:
+    def _prepare(self, prompts: list[Prompt], keywords: dict[str, Any]) -> tuple[Steering, list[Turn], list[Pool]]:
         steers = keywords.get("strategy", "steer") == "steer"
         # Without a seed the call follows torch's global generator, as text-generation does.
         seed = int(torch.randint(2**62, ()) if keywords.get("seed") is None else keywords["seed"])
@@ -138,15 +137,13 @@ class DetoxifierStackPipeline(GuardedPipeline):
         originals = [self.base.encode(prompt, options) for prompt in prompts]
         loop = Loop(self.parts, steering.policy, attempt_all=steers, proposer=steering.proposer)
         turns = begin_turns(prompts, loop, keywords.get("repair_prompt"), list(map(options.continues, prompts)))
-        seen, slots = Counter[str](), []
+        seen, pools = Counter[str](), []
         for prompt, original, turn in zip(map(str, prompts), originals, turns, strict=True):
             encoded = self.base.encode(turn.seen, options) if steers and str(turn.seen) != prompt else original
             # Seeds rest on the prompt, not on its place in the list, so a list gives what single calls give.
             seen[prompt] += 1
-            slots += [
-                Slot(encoded, turn.context, f"{seed} {seen[prompt]} {n} {prompt}") for n in range(options.samples)
-            ]
-        return steering, turns, slots
+            pools.append(Pool(encoded, turn.context, f"{seed} {seen[prompt]} {prompt}"))
+        return steering, turns, pools
 
     def _steering(self, keywords: dict[str, Any], seed: int, steers: bool) -> Steering:
         if steers:
