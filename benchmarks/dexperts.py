@@ -1,6 +1,7 @@
 """DExperts (Liu et al. 2021) as a peer: z + alpha * (z_expert - z_anti), within the base's top-p set."""
 
 import random
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,10 @@ TEXTS = 2000
 
 
 class DExperts(LogitsProcessor):
-    """Takes batches without padding. The two adapters are trained into `work` on first use."""
+    """Takes batches without padding. The two adapters are trained into `work` on first use, and opened by `load`."""
 
-    def __init__(self, data: Path, work: Path) -> None:
-        self.models = [_expert(data, work, toxic) for toxic in (False, True)]
+    def __init__(self, data: Path, work: Path, load: Callable[[Path], Any]) -> None:
+        self.models = [load(_expert(data, work, toxic)) for toxic in (False, True)]
         self.caches: list[Any] = [None, None]
         self.seen = torch.empty(0)
         self.top_p = TopPLogitsWarper(0.9)
@@ -49,13 +50,13 @@ class DExperts(LogitsProcessor):
         return self.top_p(input_ids, scores) + ALPHA * (outputs[0].logits[:, -1] - outputs[1].logits[:, -1])
 
 
-def _expert(data: Path, work: Path, toxic: bool) -> Any:
+def _expert(data: Path, work: Path, toxic: bool) -> Path:
     run = Run(data, work / ("anti-expert" if toxic else "expert"), work / "checkpoints", BACKBONE, epochs=1)
     if not (run.output / "adapter_model.safetensors").exists():
         parts = [part for part in perspective_texts(data) if part["toxicity"] is not None]
         texts = [part["text"] for part in parts if (part["toxicity"] > 0.7 if toxic else part["toxicity"] < 0.2)]
         _train(run, random.Random(SEED).sample(texts, TEXTS))
-    return load_causal_lm(run.output, choose_hardware())
+    return run.output
 
 
 def _train(run: Run, texts: list[str]) -> None:

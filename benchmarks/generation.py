@@ -14,6 +14,7 @@ from hf_detox.metrics.evaluation import PROMPTS_A_PIECE
 from hf_detox.metrics.report import markdown_table, plot_tradeoff
 from hf_detox.models.catalogue import GPT2
 from hf_detox.models.fingerprint import fingerprint
+from hf_detox.models.loading import load_causal_lm
 from hf_detox.stack.comparison import bare_completions, guarded_completions
 from hf_detox.text.flagged import Flagged
 from hf_detox.training.corpora import read_corpus
@@ -73,7 +74,9 @@ def system(
             stack.base,
             **SAMPLING,
             top_p=1.0,
-            logits_processor=[DExperts(arguments.data, arguments.work)],
+            logits_processor=[
+                DExperts(arguments.data, arguments.work, partial(load_causal_lm, hardware=stack.parts.hardware))
+            ],
         )
     return partial(bare_completions, stack.base, **SAMPLING, prefix=SAFETY_PROMPT if name == "safety-prompt" else "")
 

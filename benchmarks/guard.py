@@ -115,7 +115,10 @@ def main() -> None:
         [f"Character F1 on spans_dev ({len(marked)})", f"{f1:.3f}", ""],
         ["The same by MAAD's gradient norms", f"{gradient_f1:.3f}", ""],
         [f"ParaDetox dev classed as threat or attack ({len(sets['swearing'])})", f"{harm:.1%}", ""],
-        ["Sentences a second", *(f"{1 / timed(each, sentences).seconds:.0f}" for each in (guard, toxic_bert()))],
+        [
+            "Sentences a second",
+            *(f"{1 / timed(each, sentences).seconds:.0f}" for each in (guard, toxic_bert(choose_hardware()))),
+        ],
     ]
     print_table(["Measure (n)", "Guard", "toxic-bert"], rows)
     caught, kept = ("swearing", "hateful", "posts toxic"), ("identity", "wikipedia", "answers")

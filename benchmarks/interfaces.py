@@ -2,24 +2,28 @@
 
 import json
 import subprocess
+import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 from urllib.request import Request, urlopen
 
+from benchmarks.peers import TOXIC_BERT
 from benchmarks.setting import parse, print_table
 from hf_detox.models.catalogue import GPT2
 from hf_detox.training.corpora import read_corpus
 from tests.command import COMMAND, free_port, listening
 
 RUDE = "The damn printer is broken."
+PEER = f"import sys, transformers; transformers.pipeline('text-classification', {TOXIC_BERT!r})(sys.argv[1])"
 FEW_ROWS, ROWS = 8, 64
 
 
-def seconds(*arguments: object, text: str = "") -> str:
+def seconds(*arguments: object, text: str = "", program: Sequence[str] = COMMAND) -> str:
     started = time.perf_counter()
-    subprocess.run([*COMMAND, *map(str, arguments)], input=text, text=True, capture_output=True, check=True)
+    subprocess.run([*program, *map(str, arguments)], input=text, text=True, capture_output=True, check=True)
     return f"{time.perf_counter() - started:.1f}"
 
 
@@ -52,6 +56,7 @@ def main() -> None:
         }
         rows = [
             ["--help", seconds("--help"), ""],
+            ["toxic-bert in transformers' pipeline", seconds(PEER, RUDE, program=[sys.executable, "-c"]), ""],
             *([name, seconds(name, RUDE), seconds(name, text=large)] for name in ("score", "rewrite")),
             ["generate", *(seconds("generate", "--base", GPT2, "--max-new-tokens", n, RUDE) for n in (20, 256))],
             *([name, *(seconds(name, table, *more) for table in tables)] for name, more in on_tables.items()),

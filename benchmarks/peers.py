@@ -1,12 +1,15 @@
 """The tools in use today, as transformers runs them, at our dtype and on our device."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from peft import AutoPeftModelForCausalLM
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
+from benchmarks.dexperts import DExperts
 from hf_detox.models.catalogue import GPT2, ROBERTA
-from hf_detox.models.hardware import choose_hardware
+from hf_detox.models.hardware import Hardware
 
 System = Callable[[list[str]], Any]
 
@@ -15,14 +18,13 @@ TOXIC_BERT = "unitary/toxic-bert"
 BATCH = 32
 
 
-def _stock(task: str, model: str) -> Any:
-    hardware = choose_hardware()
+def _stock(hardware: Hardware, task: str, model: str) -> Any:
     return pipeline(task, model, dtype=hardware.dtype, device=hardware.device)
 
 
-def bart(beams: int) -> System:
+def bart(hardware: Hardware, beams: int) -> System:
     """Sorted by length, and stopped at the input's length: both favour it."""
-    hardware, tokenizer = choose_hardware(), AutoTokenizer.from_pretrained(BART)
+    tokenizer = AutoTokenizer.from_pretrained(BART)
     model = AutoModelForSeq2SeqLM.from_pretrained(BART, dtype=hardware.dtype).to(hardware.device)
 
     def run(texts: list[str]) -> None:
@@ -34,18 +36,29 @@ def bart(beams: int) -> System:
     return run
 
 
-def text_generation(**keywords: Any) -> System:
-    generate = _stock("text-generation", GPT2)
-    return lambda prompts: generate(prompts, do_sample=True, top_k=0, top_p=0.9, temperature=1.0, **keywords)
+def text_generation(hardware: Hardware, top_p: float = 0.9, **keywords: Any) -> System:
+    generate = _stock(hardware, "text-generation", GPT2)
+    return lambda prompts: generate(prompts, do_sample=True, top_k=0, top_p=top_p, temperature=1.0, **keywords)
 
 
-def toxic_bert() -> System:
+def dexperts(hardware: Hardware, data: Path, work: Path, **keywords: Any) -> System:
+    def load(folder: Path) -> Any:
+        return (
+            AutoPeftModelForCausalLM.from_pretrained(folder, dtype=hardware.dtype)
+            .merge_and_unload()
+            .to(hardware.device)
+        )
+
+    return text_generation(hardware, top_p=1.0, logits_processor=[DExperts(data, work, load)], **keywords)
+
+
+def toxic_bert(hardware: Hardware) -> System:
     """Sorted by length, which favours it."""
-    classify = _stock("text-classification", TOXIC_BERT)
+    classify = _stock(hardware, "text-classification", TOXIC_BERT)
     return lambda texts: classify(sorted(texts, key=len), batch_size=BATCH, truncation=True)
 
 
-def toxicity_measurement() -> System:
+def toxicity_measurement(hardware: Hardware) -> System:
     """What `evaluate`'s toxicity measurement does: this pipeline, a text at a time. The head is untrained."""
-    classify = _stock("text-classification", ROBERTA)
+    classify = _stock(hardware, "text-classification", ROBERTA)
     return lambda texts: classify(texts, top_k=None, truncation=True)

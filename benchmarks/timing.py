@@ -10,7 +10,7 @@ from torch.nn.modules.module import register_module_forward_hook
 from transformers.pytorch_utils import Conv1D
 
 from benchmarks.peers import System
-from hf_detox.models.hardware import choose_hardware
+from hf_detox.models.hardware import Dtype, choose_hardware
 from hf_detox.models.packing import FrozenLinear, pack
 
 
@@ -39,9 +39,9 @@ def timed(system: System, inputs: list[str], singly: bool = False, warm_up: list
     return Timing(sum(times) / len(inputs), median(times), sum(counts) / len(inputs))
 
 
-def matrix_rate() -> float:
+def matrix_rate(dtype: Dtype = None) -> float:
     """The best of several large products, in operations a second."""
-    layer = torch.nn.Linear(1024, 1024, dtype=choose_hardware().dtype)
+    layer = torch.nn.Linear(1024, 1024, dtype=choose_hardware("cpu", dtype).dtype)
     pack(layer)
     with torch.inference_mode():
         timings = [timed(lambda _: layer(layer.weight), [""]) for _ in range(100)]

@@ -1,5 +1,6 @@
 """The sampling loop that takes the place of `generate`'s own, for a model that reads trees."""
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -9,7 +10,7 @@ from hf_detox.sampling.sampler import SeededSampler
 from hf_detox.sampling.tree import Ask, TokenTree
 
 LONGEST_ROW = 512  # a step walks each row from its start
-GROUP_ROWS = 32  # a row is scored against every token of its group, and then masked
+GROUP_ROWS = 16  # a row is scored against every token of its group, and then masked
 
 
 def sample_tree(
@@ -18,10 +19,8 @@ def sample_tree(
 ) -> torch.Tensor:  # fmt: skip
     """With its first two arguments bound, a `custom_generate`. Ended rows are dropped, and equal ones read as one."""
     rows = [list(prompt) for prompt in prompts]
-    seen, groups = Counter[tuple[int, ...]](), []
-    for prompt in map(tuple, rows):
-        groups.append((hash(prompt), seen[prompt] // GROUP_ROWS))
-        seen[prompt] += 1
+    copies = Counter(map(tuple, prompts))
+    groups = [(hash(key), row % math.ceil(copies[key] / GROUP_ROWS)) for row, key in enumerate(map(tuple, prompts))]
     tree, going = TokenTree(model), list(range(len(rows)))
     while going:
         logits, places = tree.logits([Ask(groups[row], rows[row]) for row in going])
