@@ -1,3 +1,4 @@
+import csv
 import gzip
 import zipfile
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hf_detox.tables.decoding import decode
 from hf_detox.tables.formats import Layout
 from hf_detox.tables.journal import Journal
 from hf_detox.tables.reading import Table, column_values, read_rows
@@ -24,6 +26,54 @@ def test_tables_as_people_save_them(tmp_path, encoding, separator):
     text = CSV.replace("id,", f"id{separator}").replace("7,", f"7{separator}").replace("2,", f"2{separator}")
     (tmp_path / "t.csv").write_bytes(text.encode(encoding))
     assert read_rows(tmp_path / "t.csv") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Спасибо за помощь"),
+        ("cp1251", "“It\u2019s fine” — “really”… said Иван"),
+        ("koi8_r", "Спасибо"),
+        ("cp1253", "Ευχαριστώ πολύ"),
+        ("cp1255", "תודה רבה"),
+        ("cp1256", "شكرا جزيلا"),
+        ("shift_jis", "こんにちは"),
+        ("shift_jis", "テスト"),
+        ("gbk", "你好 朋友"),
+        ("big5", "謝謝你的幫助"),
+        ("cp949", "감사합니다"),
+        ("cp1250", "Był bardzo miły"),
+    ],
+)
+def test_another_code_page_is_not_read_as_western(tmp_path, encoding, text):
+    data = ("id,text\n" + "1,Plain English\n" * 100 + f"2,{text}\n").encode(encoding)
+    (tmp_path / "t.csv").write_bytes(data)
+    with pytest.raises(ValueError, match=r"t\.csv is not text in .* Save it as UTF-8"):
+        read_rows(tmp_path / "t.csv")
+    with pytest.raises(ValueError, match="Save it as UTF-8"):
+        decode(data, "Standard input")
+    assert decode(text.encode("utf-16"), "Standard input") == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "é",
+        "“It\u2019s a café…”—£5 or €6 ••• 20°C ½ m³",
+        "Hélène a été «\xa0créée\xa0» à Besançon",
+        "Größe: \u201asüß\u2018 „Müller“",
+        "¡¡¡Qué año!!! ¿Él? Olééééé",
+        "AÇÕES e informação",
+        "Hyvää päivää",
+        "¯\\_(o)_/¯",
+    ],
+)
+def test_windows_1252_is_read_and_named(tmp_path, text):
+    for encoding, named in (("cp1252", True), ("utf-8", False)):
+        (tmp_path / "t.txt").write_bytes(text.encode(encoding))
+        table = Table(tmp_path / "t.txt")
+        assert list(table) == [{"text": text}]
+        assert any("read as Windows-1252" in note for note in table.notes) == named
 
 
 @pytest.mark.parametrize("title", ["Export\n", "Export,\n,\n"])
@@ -212,6 +262,15 @@ def test_no_cell_can_run_as_a_formula(tmp_path):
     write_rows(tmp_path / "t.xlsx", ["=name"], rows)
     assert {cell.data_type for cell in openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"]} == {"s"}
     assert read_rows(tmp_path / "t.xlsx") == rows
+
+
+def test_a_formula_inside_a_cell_is_quoted_and_no_text_changes(tmp_path):
+    rows = [{"text": text, "id": "1"} for text in ("a;=1+1", "a\t@b", "Fine ;-)", "one; two")]
+    assert write_rows(tmp_path / "t.csv", ["text", "id"], rows) == 0
+    lines = (tmp_path / "t.csv").read_text().splitlines()
+    assert lines[1:] == ['"a;=1+1","1"', '"a\t@b","1"', '"Fine ;-)","1"', "one; two,1"]
+    assert len(next(csv.reader(lines[1:], delimiter=";"))) == 1
+    assert read_rows(tmp_path / "t.csv") == rows
 
 
 def test_xlsx_keeps_what_excel_would_round_or_refuse(tmp_path):

@@ -7,6 +7,7 @@ from typing import Any
 
 # Spreadsheets skip a leading tab or line end, and then see the sign.
 _FORMULA = re.compile(r"[\t\r\n]*[=+@-]")
+_INNER_FORMULA = re.compile(r"[;\t][=+@-]")
 _NUMBER = re.compile(r"[+-][.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?%?")
 
 
@@ -26,3 +27,8 @@ def cell_text(value: Any) -> str:
 
 def could_run(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
+
+
+def could_run_if_split(text: str) -> bool:
+    """An apostrophe is no remedy here: it would have to go inside ordinary text, such as ";-)" or "&gt;=5"."""
+    return bool(_INNER_FORMULA.search(text))

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -11,15 +12,22 @@ from xopen import xopen
 
 BLOCK = 2**20
 
+# What is not ASCII, less the usual punctuation, which Windows' code pages share and which so tells nothing.
+_TELLING = re.compile(r"[^\x00-\x7f\xa0\xb4\u2018\u2019“”„«»\u2013—…•·€£°©®™]+")
+# No Western word has one of these before a letter. Katakana in Shift-JIS and Polish letters read as them.
+_MISPLACED = re.compile(r"[ƒ\u02c6‰¤¦¨¬¯³\xb8¹][^\W\d_]")
+
 
 def decode(data: bytes, name: object) -> str:
     """Text from bytes saved as UTF-8, UTF-16 or Windows-1252."""
     return data.decode(_encoding(lambda: [data], name))
 
 
-def text_lines(path: Path) -> Iterator[str]:
+def text_lines(path: Path, notes: set[str]) -> Iterator[str]:
     """A file's lines, each with its own line end."""
     encoding = _encoding(lambda: blocks(path), path)
+    if encoding == "cp1252":  # nothing in the bytes tells it from Czech or Turkish code pages
+        notes.add(f"{path} was read as Windows-1252. If its accented letters come out wrong, save it as UTF-8.")
     with io.TextIOWrapper(xopen(path, "rb", threads=0), encoding, newline="") as lines:
         try:
             yield from lines
@@ -53,6 +61,18 @@ def _encoding(read: Callable[[], Iterable[bytes]], name: object) -> str:
         raise ValueError(f"Line {line} of {name} is not UTF-8, as the text before it is. Save it all as UTF-8.")
     # The "mess" limit is lifted because symbol-heavy text, which is common here, is still valid.
     best = from_bytes(b"".join(read()), cp_isolation=["utf_16", "cp1252"], threshold=100).best()
-    if best is None:
+    if best is None or (best.encoding == "cp1252" and _is_garbled(str(best))):
         raise ValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return best.encoding
+
+
+def _is_garbled(text: str) -> bool:
+    """Western accents stand alone or in pairs, while another script read as Windows-1252 is whole runs of them.
+
+    charset_normalizer cannot decide this: given more code pages, it takes much Western text for one of them.
+    """
+    telling, odd = 0, 2 * len(_MISPLACED.findall(text))
+    for run in _TELLING.finditer(text):
+        telling += len(run[0])
+        odd += len(run[0]) if len(set(run[0])) > 2 else 0
+    return 3 * odd > telling

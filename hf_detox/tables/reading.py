@@ -15,7 +15,7 @@ BATCH_ROWS = 1024
 
 
 class Table:
-    """Can be read many times, and never holds all of its rows. `notes` say what a reading left out.
+    """Can be read many times, and never holds all of its rows. `notes` say what a reading left out or assumed.
 
     `expected` are names by which the header may be known.
     """
@@ -59,7 +59,7 @@ class Table:
     def _rows(self, file: Path) -> Iterator[Row]:
         match format_of(file):
             case ".jsonl":
-                yield from json_rows(file)
+                yield from json_rows(file, self.notes)
             case ".parquet":
                 with _parquet(file) as parquet:
                     for batch in parquet.iter_batches(BATCH_ROWS):

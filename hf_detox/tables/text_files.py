@@ -20,8 +20,8 @@ SNIFF = """
 """
 
 
-def json_rows(path: Path) -> Iterator[Row]:
-    for number, line in enumerate(text_lines(path), 1):
+def json_rows(path: Path, notes: set[str]) -> Iterator[Row]:
+    for number, line in enumerate(text_lines(path, notes), 1):
         if not line.strip() or FENCE.fullmatch(line):
             continue
         try:
@@ -37,13 +37,13 @@ def json_rows(path: Path) -> Iterator[Row]:
 
 def plain_rows(path: Path, expected: Sequence[str], layout: Layout, notes: set[str]) -> Iterator[Row]:
     """One text a line, unless it is a table that Excel saved as "Text", with tabs."""
-    top = top_of(enumerate(line.split("\t") for line in text_lines(path)))
+    top = top_of(enumerate(line.split("\t") for line in text_lines(path, notes)))
     tabbed = [line for line in top if len(line[1]) > 1]
     if layout.separator or (2 * len(tabbed) > len(top) and holding(tabbed, expected)):
         yield from delimited_rows(path, expected, layout, notes)
         return
     held: list[Row] = []  # blank lines count only if text follows
-    for line in text_lines(path):
+    for line in text_lines(path, notes):
         held.append({"text": line.rstrip("\r\n")})
         if line.strip():
             yield from held
@@ -52,7 +52,7 @@ def plain_rows(path: Path, expected: Sequence[str], layout: Layout, notes: set[s
 
 def delimited_rows(path: Path, expected: Sequence[str], layout: Layout, notes: set[str]) -> Iterator[Row]:
     csv.field_size_limit(LONGEST_CELL)
-    lines = text_lines(path)
+    lines = text_lines(path, notes)
     sample = list(islice(lines, SAMPLE_LINES))
     separator = layout.separator or _separator(sample, path, expected)
     remedy = f"Quote cells that hold {separator!r}. If something else separates them, {offer('--separator')}."

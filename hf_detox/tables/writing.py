@@ -11,7 +11,7 @@ import pyarrow
 import pyarrow.parquet
 from xopen import xopen
 
-from hf_detox.tables.cells import as_json, cell_text, could_run
+from hf_detox.tables.cells import as_json, cell_text, could_run, could_run_if_split
 from hf_detox.tables.excel import MOST_ROWS, stored_text, write_sheet
 from hf_detox.tables.formats import ENDINGS, SEPARATORS, Row, compression_of, format_of
 from hf_detox.tables.reading import Table, column_names
@@ -90,10 +90,13 @@ def _write_parquet(target: Any, rows: Iterable[Row], schema: pyarrow.Schema | No
 
 
 def _write_delimited(file: TextIO, grid: Iterable[Sequence[Any]], separator: str, escape: bool) -> int:
-    writer, escaped = csv.writer(file, delimiter=separator), 0
+    plain, escaped = csv.writer(file, delimiter=separator), 0
+    quoting = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL)
     for cells in grid:
         texts = [cell_text(cell) for cell in cells]
         risky = [escape and could_run(text) for text in texts]
+        # A spreadsheet may split a CSV at semicolons and tabs as well as commas, but not inside quotes.
+        writer = quoting if escape and separator == "," and any(map(could_run_if_split, texts)) else plain
         writer.writerow("'" * is_risky + text for text, is_risky in zip(texts, risky, strict=True))
         escaped += sum(risky)
     return escaped
