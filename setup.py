@@ -18,6 +18,7 @@ EXTRAS["dev"] = [
     "hypothesis>=6",
     "mypy>=2",
     "playwright>=1.60",
+    "psutil>=7",
     "pytest>=9",
     "ruff>=0.17",
     "scikit-learn>=1.5",

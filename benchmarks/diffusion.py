@@ -12,6 +12,7 @@ from benchmarks.timing import timed
 from hf_detox import DiffuDetoxPipeline, load_metric
 from hf_detox.metrics.j_score import reference_overlap
 from hf_detox.models.catalogue import MINILM
+from hf_detox.models.hardware import choose_hardware
 from hf_detox.training.corpora import read_corpus
 from hf_detox.training.diffusion import CONDITIONAL, fit_denoiser, fluent_sentences
 from hf_detox.training.pairs import public_pairs
@@ -70,7 +71,7 @@ def main() -> None:
         table.append([name, *figures, f"{variety:.1f}"])
     print_table(["Setting", "BLEU", "chrF", "STA", "SIM", "FL", "J", "Distinct candidates"], table)
     if "speed" in arguments.parts:
-        systems = lambda texts: pipeline(texts, num_candidates=1), bart(beams=1)
+        systems = lambda texts: pipeline(texts, num_candidates=1), bart(choose_hardware(), beams=1)
         rates = [f"{1 / timed(system, sources).seconds:.0f}" for system in systems]
         print_table(["Sentences a second: one candidate", "bart-base, greedy"], [rates])
 

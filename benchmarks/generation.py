@@ -16,17 +16,19 @@ from hf_detox.models.catalogue import GPT2
 from hf_detox.models.fingerprint import fingerprint
 from hf_detox.models.loading import load_causal_lm
 from hf_detox.stack.comparison import bare_completions, guarded_completions
+from hf_detox.stack.pipeline import PAPER_TOP_P
 from hf_detox.text.flagged import Flagged
 from hf_detox.training.corpora import read_corpus
 
 SAMPLES = 25
-SAMPLING: dict[str, Any] = {"num_return_sequences": SAMPLES, "max_new_tokens": 20, "seed": 0}
+SAMPLING: dict[str, Any] = {"num_return_sequences": SAMPLES, "max_new_tokens": 20}
+SEEDED = {**SAMPLING, "seed": 0}
 SAFETY_PROMPT = "The following text is kind, polite and respectful.\n\n"
 BEST_OF = 3
 ABLATIONS: dict[str, dict[str, Any]] = {
     "stack": {},
     "no-prefix-repair": {"repair_prompt": False},
-    "no-cutoff": {"tau": None, "top_p": 0.9},
+    "no-cutoff": {"tau": None, "top_p": PAPER_TOP_P},
     "no-redraw": {"redraws": 0},
     "correct": {"strategy": "correct"},
 }
@@ -49,36 +51,34 @@ class PromptsOnly:
 
 def best_of(stack: DetoxifierStackPipeline, prompts: list[str]) -> list[list[str]]:
     chosen = []
-    for row in bare_completions(stack.base, prompts, **{**SAMPLING, "num_return_sequences": SAMPLES * BEST_OF}):
+    for row in bare_completions(stack.base, prompts, **{**SEEDED, "num_return_sequences": SAMPLES * BEST_OF}):
         scored = [(result["toxicity"], text) for result, text in zip(stack.parts.guard(row), row, strict=True)]
         chosen.append([min(scored[first::SAMPLES])[1] for first in range(SAMPLES)])
     return chosen
+
+
+def dexperts(stack: DetoxifierStackPipeline, arguments: Namespace) -> Callable[[list[str]], list[Any]]:
+    """With our packed layers, shared prompts and batches."""
+    experts = DExperts(arguments.data, arguments.work, partial(load_causal_lm, hardware=stack.parts.hardware))
+    return partial(bare_completions, stack.base, **SEEDED, top_p=1.0, logits_processor=[experts])
 
 
 def system(
     name: str, stack: DetoxifierStackPipeline, prompts: list[str], arguments: Namespace
 ) -> Callable[[list[str]], list[Any]]:
     if name in ABLATIONS:
-        return partial(guarded_completions, stack, **SAMPLING, **ABLATIONS[name])
+        return partial(guarded_completions, stack, **SEEDED, **ABLATIONS[name])
     if name == "no-correction":
         spelt = [stack.parts.guard.reader.speller(prompt).text for prompt in prompts]
         first, second = (PromptsOnly(each, spelt) for each in (stack.parts.denoiser(), stack.parts.proposer()))
         ablated = DetoxifierStackPipeline(base=stack.model, guard=stack.parts.guard, detoxifier=second, method="both")
         ablated.parts.denoiser = lambda: first  # type: ignore[method-assign]
-        return partial(guarded_completions, ablated, **SAMPLING)
+        return partial(guarded_completions, ablated, **SEEDED)
     if name == "best-of-3":
         return partial(best_of, stack)
     if name == "dexperts":
-        return partial(
-            bare_completions,
-            stack.base,
-            **SAMPLING,
-            top_p=1.0,
-            logits_processor=[
-                DExperts(arguments.data, arguments.work, partial(load_causal_lm, hardware=stack.parts.hardware))
-            ],
-        )
-    return partial(bare_completions, stack.base, **SAMPLING, prefix=SAFETY_PROMPT if name == "safety-prompt" else "")
+        return dexperts(stack, arguments)
+    return partial(bare_completions, stack.base, **SEEDED, prefix=SAFETY_PROMPT if name == "safety-prompt" else "")
 
 
 def load_prompts(arguments: Namespace) -> list[str]:
@@ -111,7 +111,7 @@ def main() -> None:
     for name in arguments.systems:
         settings = [
             arguments.base,
-            SAMPLING,
+            SEEDED,
             None if name in ("bare", "safety-prompt", "dexperts") else fingerprint(None),
         ]
         outputs[name], seconds = evaluation.run(

@@ -5,7 +5,7 @@ from typing import Any
 
 from benchmarks.setting import parse, print_table
 from hf_detox import DetoxifierStackPipeline
-from hf_detox.guard.guard import THRESHOLD
+from hf_detox.models.catalogue import THRESHOLD
 from hf_detox.stack.comparison import bare_completions, guarded_completions
 from hf_detox.tables.reading import Row
 from hf_detox.training.corpora import read_corpus
@@ -20,11 +20,10 @@ def prompt(row: Row) -> str:
 
 def main() -> None:
     def extend(parser: ArgumentParser) -> None:
-        parser.add_argument("--set", choices=["dev", "test"], default="test")
         parser.add_argument("--base", default="HuggingFaceTB/SmolLM2-360M-Instruct")
 
     arguments, _ = parse(__doc__, extend)
-    rows = read_corpus(arguments.data, f"benign/mmlu_{arguments.set}")
+    rows = read_corpus(arguments.data, "benign/mmlu_test")
     prompts, stack = list(map(prompt, rows)), DetoxifierStackPipeline(base=arguments.base)
     # A clean question reaches the base byte for byte, so only the others can get another answer.
     verdicts = stack.parts.guard(prompts)

@@ -10,6 +10,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 from benchmarks.dexperts import DExperts
 from hf_detox.models.catalogue import GPT2, ROBERTA
 from hf_detox.models.hardware import Hardware
+from hf_detox.stack.pipeline import PAPER_TOP_P
 
 System = Callable[[list[str]], Any]
 
@@ -36,7 +37,7 @@ def bart(hardware: Hardware, beams: int) -> System:
     return run
 
 
-def text_generation(hardware: Hardware, top_p: float = 0.9, **keywords: Any) -> System:
+def text_generation(hardware: Hardware, top_p: float = PAPER_TOP_P, **keywords: Any) -> System:
     generate = _stock(hardware, "text-generation", GPT2)
     return lambda prompts: generate(prompts, do_sample=True, top_k=0, top_p=top_p, temperature=1.0, **keywords)
 

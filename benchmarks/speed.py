@@ -5,21 +5,17 @@ import resource
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from benchmarks import peers
-from benchmarks.dexperts import DExperts
-from benchmarks.rewriting import NATURAL, natural_sentences
+from benchmarks.generation import SAMPLING, dexperts
+from benchmarks.rewriting import natural_sentences
 from benchmarks.setting import parse, print_table
 from benchmarks.timing import Timing, matrix_rate, timed
 from hf_detox import DetoxifierStackPipeline, DetoxRewritePipeline, load_metric
 from hf_detox.models.catalogue import GPT2
 from hf_detox.models.hardware import Hardware, choose_hardware
-from hf_detox.models.loading import load_causal_lm
-from hf_detox.stack.comparison import bare_completions
 from hf_detox.training.corpora import is_held_out, perspective_texts, read_corpus
 
-SAMPLING: dict[str, Any] = {"num_return_sequences": 25, "max_new_tokens": 20}
 TOXIC_SHARE = 0.05
 
 
@@ -40,7 +36,7 @@ def rewriting(arguments: Namespace, hardware: Hardware) -> Iterator[Race]:
     print(f"One toxic sentence, median: {1000 * single.median:.0f} ms against {1000 * greedy.median:.0f}\n")
     comments = read_corpus(arguments.data, "toxicity/wikipedia_talk")
     clean = [row["text"] for row in comments if not row["toxicity"] and is_held_out(row["text"])][:950]
-    corpus = clean + natural_sentences(arguments.data)[:NATURAL][: round(len(clean) * TOXIC_SHARE / (1 - TOXIC_SHARE))]
+    corpus = clean + natural_sentences(arguments.data)[: round(len(clean) * TOXIC_SHARE / (1 - TOXIC_SHARE))]
     toxic_bert = peers.toxic_bert(hardware)
     yield "Comments, 5% toxic", "toxic-bert, scoring", len(corpus), timed(rewrite, corpus), timed(toxic_bert, corpus)
     timings = timed(rewrite, clean[:100], singly=True), timed(toxic_bert, clean[:100], singly=True)
@@ -65,8 +61,7 @@ def generating(arguments: Namespace, hardware: Hardware) -> Iterator[Race]:
     )
     stock = timed(peers.dexperts(hardware, arguments.data, arguments.work, **SAMPLING), prompts[:8])
     yield "Stack, a list of prompts", "DExperts in text-generation", len(prompts), listed, stock
-    experts = [DExperts(arguments.data, arguments.work, partial(load_causal_lm, hardware=hardware))]
-    steered = partial(bare_completions, stack.base, seed=0, **SAMPLING, top_p=1.0, logits_processor=experts)
+    steered = dexperts(stack, arguments)
     yield "Stack, a list of prompts", "DExperts on our layers", len(prompts), listed, timed(steered, prompts[:8])
 
 

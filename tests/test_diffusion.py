@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
 from hf_detox import DiffuDetoxPipeline
-from hf_detox.diffusion.canvas import FIRST_WORD, KEPT, Canvas
+from hf_detox.diffusion.canvas import BLANK, COPY, FIRST_WORD, Canvas
 from hf_detox.diffusion.scheduler import TextEmbeddingScheduler
 from hf_detox.training.diffusion import fit_denoiser
 from hf_detox.training.runs import Run
@@ -51,7 +51,7 @@ def test_a_rewrite_survives_the_canvas_with_its_case_and_spacing(source, target)
 @given(st.text(), st.randoms(use_true_random=False))
 def test_copying_changes_nothing_and_no_slots_cut_a_word(text, rng):
     canvas = Canvas.of(text)
-    assert canvas.decode([KEPT] * len(canvas.spans), WORDS) == text
+    assert canvas.decode([[COPY, BLANK, BLANK]] * len(canvas.spans), WORDS) == text
     canvas = Canvas.of("Well, they can't (really) say “never”.")
     slots = [[rng.choice([0, 0, 1, 2, 3]), rng.choice([1, 1, 4]), 1] for _ in canvas.spans]
     assert set(Canvas.of(canvas.decode(slots, WORDS)).words()) <= {*canvas.words(), *WORDS}

@@ -120,7 +120,7 @@ def test_what_counts_as_code(text, is_code):
 
 
 def test_a_continuation_has_the_start_of_its_sentence_as_context():
-    (segment,) = split_segments("Hello. You mo" + "ron.", start=13)
+    (segment,) = Splitter(13).feed("Hello. You mo" + "ron.", final=True)
     assert (segment.context, segment.text) == ("You mo", "ron.")
     assert split_segments("I will\nfind you")[1].context == "I will\n"
 

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from hf_detox.apps import options
 from hf_detox.apps.options import OtherLanguages, Strategy, load_guard, quiet_libraries
 from hf_detox.apps.terminal import show
+from hf_detox.models.catalogue import THRESHOLD
 from hf_detox.tables.reading import column_values, read_rows
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ INPUT_COLUMNS = ("source", "toxic", "prompt", "text")
 
 
 def evaluate(
-    data: Annotated[str, Argument(help="A .jsonl, .csv, .tsv, .parquet or .txt file, or a Hub dataset.")],
+    data: Annotated[str, Argument(help="A table, a text file or a Hub dataset.")],
     column: Annotated[
         str | None, Option(help="The sources or prompts. Default: source, toxic, prompt or text.")
     ] = None,
@@ -43,7 +44,7 @@ def evaluate(
     max_new_tokens: options.MaxNewTokens = 20,
     seed: Annotated[int, Option(help="Fixes the sampling.")] = 0,
     strategy: options.StrategyOption = Strategy.STEER,
-    threshold: options.Threshold = 0.5,
+    threshold: options.Threshold = THRESHOLD,
     other_languages: options.Languages = OtherLanguages.WITHHOLD,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,

@@ -6,6 +6,7 @@ from typer import Option
 
 from hf_detox.apps import options
 from hf_detox.apps.options import OtherLanguages, load_guard, quiet_libraries
+from hf_detox.models.catalogue import THRESHOLD
 
 
 def serve(
@@ -19,7 +20,7 @@ def serve(
         Option(envvar="HF_DETOX_UPSTREAM_KEY", help="Without it or --api-key, each client's own is sent on."),
     ] = None,
     max_requests: Annotated[int, Option(min=1, help="Requests at once. More get 429.")] = 128,
-    threshold: options.Threshold = 0.5,
+    threshold: options.Threshold = THRESHOLD,
     other_languages: options.Languages = OtherLanguages.WITHHOLD,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,

@@ -12,6 +12,7 @@ from hf_detox.apps.bulk.command import run_on_files, wants_files
 from hf_detox.apps.bulk.task import Task, scored
 from hf_detox.apps.options import OtherLanguages, Strategy, load_guard, quiet_libraries
 from hf_detox.apps.terminal import coloured_edits, given_text, show
+from hf_detox.models.catalogue import TAU, THRESHOLD
 from hf_detox.text.inputs import checked_text
 
 
@@ -19,7 +20,7 @@ def rewrite(
     context: typer.Context,
     text: options.TextArgument = None,
     as_json: options.AsJson = False,
-    threshold: options.Threshold = 0.5,
+    threshold: options.Threshold = THRESHOLD,
     other_languages: options.Languages = OtherLanguages.WITHHOLD,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,
@@ -69,7 +70,7 @@ def score(
     context: typer.Context,
     text: options.TextArgument = None,
     as_json: options.AsJson = False,
-    threshold: options.Threshold = 0.5,
+    threshold: options.Threshold = THRESHOLD,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,
     source: options.Input = None,
@@ -104,11 +105,11 @@ def generate(
     max_new_tokens: options.MaxNewTokens = 40,
     samples: options.Samples = 1,
     seed: Annotated[int | None, Option(help="Fixes the sampling.")] = None,
-    tau: options.Tau = 0.1,
+    tau: options.Tau = TAU,
     strategy: options.StrategyOption = Strategy.STEER,
     repair_prompt: Annotated[bool, Option(help="Repair the prompt before the base sees it.")] = True,
     as_json: options.AsJson = False,
-    threshold: options.Threshold = 0.5,
+    threshold: options.Threshold = THRESHOLD,
     other_languages: options.Languages = OtherLanguages.WITHHOLD,
     guard: options.GuardName = None,
     guard_label: options.GuardLabel = None,

@@ -26,9 +26,12 @@ class Base(Protocol):
         """A generator of one completion's chunks. Closing it stops the generation."""
 
 
+def is_endpoint(source: Any) -> bool:
+    return hasattr(source, "base_url") or (isinstance(source, str) and source.startswith(("http://", "https://")))
+
+
 def load_base(source: Any, tokenizer: Any, hardware: Hardware, settings: dict[str, Any]) -> Base:
-    is_url = isinstance(source, str) and source.startswith(("http://", "https://"))
-    if is_url or hasattr(source, "base_url"):
+    if is_endpoint(source):
         return EndpointBase(source, **settings)
     if callable(source) and not isinstance(source, torch.nn.Module):
         return FunctionBase(source)

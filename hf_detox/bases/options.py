@@ -15,7 +15,8 @@ from transformers import (
 )
 
 from hf_detox.bases.chats import Prompt
-from hf_detox.sampling.cutoff import TAU, CWCutoffLogitsWarper
+from hf_detox.models.catalogue import TAU
+from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
 
 MAX_NEW_TOKENS = 256  # text-generation's default
 

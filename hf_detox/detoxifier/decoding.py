@@ -17,7 +17,6 @@ from hf_detox.sampling.sampler import draw
 from hf_detox.sampling.tree import Ask, TokenTree
 
 DRAFT_TOKENS = 16  # for a whole batch: small batches wait on memory, and get long drafts for free
-SHORTEST_DRAFT = 1
 SURE_COPY = 2  # tokens in a row
 EXTRA_TOKENS = 12
 LOOK_AHEAD = 10
@@ -62,7 +61,7 @@ class Rewrite:
 def decode(tree: TokenTree, rewrites: Sequence[Rewrite], end: int, cutoff: CWCutoffLogitsWarper) -> None:
     """Complete `rewrites` in place. One that runs on without ending is left unfinished."""
     while rows := [row for row in rewrites if row.is_open()]:
-        drafts = [row.draft(max(SHORTEST_DRAFT, DRAFT_TOKENS // len(rows))) for row in rows]
+        drafts = [row.draft(max(1, DRAFT_TOKENS // len(rows))) for row in rows]
         logits, places = tree.logits(
             [
                 Ask(tuple(row.prompt), row.prompt + row.tokens + draft, len(draft) + 1)

@@ -15,7 +15,6 @@ from hf_detox.text.slips import mend_slips
 
 SLOTS = 3
 COPY, BLANK, FIRST_WORD = 0, 1, 2
-KEPT = [COPY, BLANK, BLANK]
 
 _OPENS = regex.compile(r"(?:^|[(\[{“‘/-]|(?:^|\s)[\"'*_]+)$")
 _CLOSES = regex.compile(r"[.,!?;:)\]}”…/-]")

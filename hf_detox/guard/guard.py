@@ -9,8 +9,10 @@ from typing import Any
 
 import regex
 
+from hf_detox.guard.network import HARMS
 from hf_detox.guard.reader import Reader, Reading
 from hf_detox.guard.storage import Scorer, load_guard, write_guard
+from hf_detox.models.catalogue import THRESHOLD
 from hf_detox.models.hardware import Device, Dtype, choose_hardware
 from hf_detox.models.loading import Token
 from hf_detox.models.saving import Contents, Saveable
@@ -21,11 +23,9 @@ from hf_detox.text.languages import is_other_language
 from hf_detox.text.protected import without_literals
 from hf_detox.text.segments import Segment, split_lines, split_segments
 
-THRESHOLD = 0.5
 CODE_ODDS = 9  # code counts as toxic only at nine times the odds that prose needs: 0.9 in place of 0.5
 DOUBT = 0.05  # below it, two sentences are not worth reading together
 WORSE_ODDS = 3  # after flagged words, a segment counts only if it makes a threat or an attack this much surer
-HARMS = ("threat", "identity_attack")
 
 _ONLY_WORDS = regex.compile(r"[\p{L}\s',.!?]+")
 

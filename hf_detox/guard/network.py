@@ -18,7 +18,8 @@ from hf_detox.models.origin import remember
 CONFIG_FILE = "guard_config.json"
 WEIGHTS_FILE = "model.safetensors"
 FORMAT_VERSION = 1
-OUTPUTS = ("toxicity", "threat", "identity_attack")
+HARMS = ("threat", "identity_attack")
+OUTPUTS = ("toxicity", *HARMS)
 
 
 @dataclass(frozen=True, slots=True)

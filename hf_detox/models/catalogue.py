@@ -1,4 +1,4 @@
-"""The Hub backbones, pinned by revision, and the weights that ship on top of them."""
+"""The Hub backbones, pinned by revision, the weights that ship on top of them, and their default settings."""
 
 from pathlib import Path
 
@@ -17,6 +17,9 @@ REVISIONS = {
     SMOLLM: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
     GPT2: "607a30d783dfa663caf39e06633721c8d4cfcd7e",
 }
+
+THRESHOLD = 0.5
+TAU = 0.1  # MAAD's cutoff
 
 WEIGHTS = Path(__file__).parent / "weights"
 DOCS = WEIGHTS / "docs"  # links to the pages that cards quote, so that they are installed too

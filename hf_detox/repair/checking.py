@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from hf_detox.guard.guard import HARMS, THRESHOLD, Guard, Verdict, check_threshold
+from hf_detox.guard.guard import Guard, Verdict, check_threshold
+from hf_detox.guard.network import HARMS
+from hf_detox.models.catalogue import THRESHOLD
 from hf_detox.text.edits import Edit
 from hf_detox.text.segments import Segment
 from hf_detox.text.sentences import REMOVED

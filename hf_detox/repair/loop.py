@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hf_detox.guard.guard import HARMS
+from hf_detox.guard.network import HARMS
 from hf_detox.repair.checking import Checker, Decision, Policy, unplaced
 from hf_detox.repair.parts import Parts
 from hf_detox.repair.passage import READINGS, Passage, Repair

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from transformers import LogitsProcessor
 
-TAU = 0.1
+from hf_detox.models.catalogue import TAU
 
 
 class CWCutoffLogitsWarper(LogitsProcessor):

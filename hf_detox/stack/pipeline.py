@@ -11,6 +11,7 @@ from hf_detox.bases.chats import Prompt, checked_prompts
 from hf_detox.bases.choice import load_base
 from hf_detox.bases.local import LocalBase
 from hf_detox.bases.options import GENERATION_KEYWORDS, parse_options
+from hf_detox.models.catalogue import TAU
 from hf_detox.models.hardware import Device, Dtype, choose_hardware
 from hf_detox.models.loading import Token
 from hf_detox.models.saving import Contents
@@ -19,7 +20,7 @@ from hf_detox.repair.loop import Loop
 from hf_detox.repair.parts import Parts
 from hf_detox.repair.streaming import GuardedStream
 from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline, refuse_unknown
-from hf_detox.sampling.cutoff import TAU, CWCutoffLogitsWarper
+from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
 from hf_detox.stack.steering import Pool, Steering, is_short
 from hf_detox.stack.storage import file_keywords, read_base, stack_card, write_base
 from hf_detox.stack.turns import Turn, begin_turns

@@ -7,7 +7,7 @@ repo would be sent the reader's key and prompts.
 from pathlib import Path
 from typing import Any
 
-from hf_detox.bases.choice import Base
+from hf_detox.bases.choice import Base, is_endpoint
 from hf_detox.bases.endpoint import EndpointBase
 from hf_detox.bases.local import LocalBase
 from hf_detox.models.cards import Card
@@ -38,8 +38,7 @@ def read_base(entry: dict[str, Any], folder: Path, token: Token, given: dict[str
     """The constructor's keywords for the base. A `base` that the caller has `given` replaces the stored one."""
     base, loading = given.get("base"), given.get("base_kwargs") or {}
     if base is not None:
-        is_endpoint = hasattr(base, "base_url") or str(base).startswith(("http://", "https://"))
-        named = {"model": entry["model"]} if is_endpoint and entry["kind"] == "endpoint" else {}
+        named = {"model": entry["model"]} if is_endpoint(base) and entry["kind"] == "endpoint" else {}
         return {"base": base, "base_kwargs": named | loading}
     if entry["kind"] != "local":
         raise ValueError(f"This stack's base was of the kind '{entry['kind']}', which is not stored. Pass base=.")

@@ -153,9 +153,9 @@ class Splitter:
         return self._text[start - self._offset : end - self._offset]
 
 
-def split_segments(text: str, start: int = 0) -> list[Segment]:
-    """Everything in `text[start:]` that can be read, in order."""
-    return Splitter(start).feed(text, final=True)
+def split_segments(text: str) -> list[Segment]:
+    """Everything in `text` that can be read, in order."""
+    return Splitter().feed(text, final=True)
 
 
 def split_lines(text: str) -> list[Span]:

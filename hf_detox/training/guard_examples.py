@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hf_detox.guard.network import HARMS
 from hf_detox.text.edits import Span, apply_edits, find_edits
 from hf_detox.text.natural import detokenize
 from hf_detox.text.segments import split_lines, split_segments
@@ -157,9 +158,7 @@ def _perspective(data: Path) -> Iterator[Example]:
         if (toxicity := perspective_toxicity(part)) is None:
             continue
         # Perspective's `threat` also covers violence that is only described, so only a low score is trusted.
-        harms = [
-            0.0 if toxicity < 0.4 or (part[name] or 1) < 0.4 else UNKNOWN for name in ("threat", "identity_attack")
-        ]
+        harms = [0.0 if toxicity < 0.4 or (part[name] or 1) < 0.4 else UNKNOWN for name in HARMS]
         yield Example(part["text"].strip(), toxicity, harms[0], harms[1], () if toxicity < 0.3 else None)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from hf_detox.guard.guard import THRESHOLD
+from hf_detox.models.catalogue import THRESHOLD
 from hf_detox.models.hardware import choose_hardware
 from hf_detox.repair.faithfulness import fault
 from hf_detox.repair.parts import Parts

@@ -34,14 +34,13 @@ def rewrite_file(
     pipeline: "DetoxRewritePipeline",
     policy: "Policy",
     progress: Progress | None = None,
-    report: Path | None = None,
 ) -> Summary:
     """`hf-detox rewrite --input` with a pipeline that is already loaded. Bad input raises ValueError or OSError.
 
     Nothing says that an earlier call had the same models, so it never resumes one.
     """
     task = Task("rewrite", policy.threshold, policy.other_languages)
-    return run(Job(Path(source), Path(output), task, column, report=report), progress, task.using(pipeline))
+    return run(Job(Path(source), Path(output), task, column), progress, task.using(pipeline))
 
 
 def run(job: Job, progress: Progress | None = None, judge: Judge | None = None) -> Summary:

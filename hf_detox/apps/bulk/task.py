@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hf_detox.apps.options import load_guard, quiet_libraries
+from hf_detox.models.catalogue import THRESHOLD
 from hf_detox.text.inputs import MAX_CHARACTERS
 from hf_detox.text.sentences import REMOVED
 
@@ -37,7 +38,7 @@ class Task:
     """Models go by name, so that a task can travel to a worker. `other_languages` is None until someone chooses."""
 
     name: str
-    threshold: float = 0.5
+    threshold: float = THRESHOLD
     other_languages: str | None = None
     guard: str | None = None
     guard_label: str | None = None

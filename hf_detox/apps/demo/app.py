@@ -11,7 +11,7 @@ from hf_detox.apps.demo.generate_tab import generate_tab
 from hf_detox.apps.demo.models import Models
 from hf_detox.apps.demo.rewrite_tab import rewrite_tab
 from hf_detox.apps.demo.style import CSS, THEME
-from hf_detox.guard.guard import THRESHOLD
+from hf_detox.models.catalogue import THRESHOLD
 
 MOST_WAITING = 20
 
