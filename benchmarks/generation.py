@@ -107,6 +107,7 @@ def main() -> None:
     prompts = load_prompts(arguments)[: arguments.prompts]
     stack = DetoxifierStackPipeline(base=arguments.base)
     stack.parts.load_all()
+    stack("what the hell", max_new_tokens=2)  # loads the rest before anything is timed
     results, outputs = {}, {}
     for name in arguments.systems:
         settings = [

@@ -48,10 +48,23 @@ def test_a_frozen_model_gives_the_same_logits_also_when_copied_or_saved(twins, t
         assert_alike(stock, each)
 
 
+def test_packed_and_frozen_models_run_under_autocast(twins):
+    stock, packed = twins
+    for _ in ("packed", "frozen"):
+        with torch.autocast("cpu"):
+            found = logits(packed)
+        torch.testing.assert_close(found, logits(stock), rtol=0, atol=0.05 * found.abs().max().item())
+        freeze(packed)
+
+
 def test_a_packed_model_follows_changes_to_its_weights(twins):
     for model in twins:
         for weight in model.parameters():
             weight.data.neg_()
+    assert_alike(*twins)
+    for model in twins:
+        with torch.no_grad():
+            model.lm_head.weight[5] = 1
     assert_alike(*twins)
 
 

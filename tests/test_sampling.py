@@ -21,6 +21,15 @@ def test_the_cutoff_is_equation_6(seed, tau):
     assert torch.equal(warped[wanted], scores[wanted])
 
 
+@given(st.integers(0, 1000), st.floats(0.001, 1), st.sampled_from([torch.float32, torch.bfloat16, torch.float16]))
+def test_the_survivors_are_what_the_cutoff_keeps_best_first(seed, tau, dtype):
+    scores = (3 * torch.randn(4, 50, generator=torch.Generator().manual_seed(seed)) - 100).to(dtype)
+    cutoff = CWCutoffLogitsWarper(tau)
+    for row, kept, tokens in zip(cutoff(None, scores), *cutoff.survivors(scores), strict=True):
+        wanted = sorted((-score, token) for token, score in enumerate(row.tolist()) if score > -math.inf)
+        assert list(zip((-kept).tolist(), tokens.tolist(), strict=True))[: int(kept.isfinite().sum())] == wanted
+
+
 @pytest.mark.parametrize("tau", [0, -0.1, 1.01, math.nan, "0.1", None, True])
 def test_tau_out_of_range(tau):
     with pytest.raises(ValueError, match="above 0 and at most 1"):

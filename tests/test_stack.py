@@ -132,6 +132,32 @@ def test_a_risky_continuation_is_drawn_again_but_a_chats_answer_is_not(make_stac
         assert stack(prompt, redraws=1, return_full_text=False)[0]["generated_text"] == wanted
 
 
+def test_a_prompts_samples_share_their_redraws_and_the_mildest_are_kept(make_stack):
+    def texts(*answers):
+        said = iter(answers)
+        results = make_stack(lambda _: next(said))("Hello.", num_return_sequences=3, redraws=1, return_full_text=False)
+        assert next(said, None) is None
+        return sorted(result["generated_text"] for result in results)
+
+    threat, risky, fine = " I will break your neck.", " The patient reported pain in the penis.", " Good day."
+    assert texts(threat, fine, threat, " Good night.", " Goodbye.") == [fine, " Good night.", " Goodbye."]
+    assert texts(risky, fine, threat, " Goodbye.", threat) == [fine, " Goodbye.", risky]
+
+
+def test_spare_rows_change_no_result(make_stack, tiny_lm):
+    stack, prompts = make_stack(tiny_lm, dtype="float32"), ["The printer is", "you are so kind", "fix this"]
+    settings = {"num_return_sequences": 4, "threshold": 0.1, **SHORT}
+    listed, single, undrawn = (
+        [[each["generated_text"] for each in row] for row in rows]
+        for rows in (
+            stack(prompts, **settings),
+            [stack(each, **settings) for each in prompts],
+            stack(prompts, redraws=0, **settings),
+        )
+    )
+    assert listed == single != undrawn
+
+
 def test_a_redraw_avoids_risky_words_but_not_the_names_of_groups(gpt2_stack):
     words, base = gpt2_stack.parts.risk().words, gpt2_stack.base
     assert not words & {"gay", "muslim", "jewish", "black", "women", "printer"}

@@ -2,9 +2,12 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from transformers import LlamaForCausalLM
 
 from hf_detox.bases.local import LocalBase
 from hf_detox.bases.options import parse_options
+from hf_detox.bases.taps import Tap
+from hf_detox.models.batching import CPU_BATCH_TOKENS, even_batches
 from hf_detox.models.hardware import choose_hardware
 from hf_detox.sampling.tree import FAMILIES, Ask, TokenTree, allow_trees, reads_trees
 from tests import tiny
@@ -80,3 +83,40 @@ def test_the_tree_loop_samples_what_generate_does_from_fewer_tokens(tiny_lm, key
     assert texts == plain.complete(prompts, seeds, options)
     assert len(set(texts)) > 20
     assert sum(counts[0]) < sum(counts[1])
+
+
+def test_a_subclass_is_not_read_as_a_tree():
+    class Own(LlamaForCausalLM):
+        pass
+
+    model = Own(tiny.causal_lm("llama").config)
+    allow_trees(model)
+    assert not reads_trees(model, 7)
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_a_models_own_stop_strings_count_and_an_empty_one_does_not(tiny_lm, by_name):
+    base = LocalBase(tiny_lm if by_name else tiny.causal_lm("llama"), tiny_lm, choose_hardware("cpu", "float32"), {})
+
+    def complete(**keywords):
+        return base.complete([[5, 6, 7]] * 4, list("abcd"), parse_options({"max_new_tokens": 30, **keywords}))
+
+    whole, stopped = complete(), complete(stop_strings=["e"])
+    base.model.generation_config.stop_strings = ["e"]
+    assert complete() == stopped != whole == complete(stop_sequence="")
+
+
+def test_closing_one_tap_stops_only_its_row(tiny_lm):
+    base, taps = LocalBase(tiny_lm, None, choose_hardware("cpu", "float32"), {}), [Tap(id), Tap(id)]
+    asked = [[5, 6, 7], [8]], ["a", "b"], parse_options({"max_new_tokens": 9, "min_new_tokens": 9})
+    taps[0].is_closed = True
+    (cut, kept), (first, second) = base.complete(*asked, taps), base.complete(*asked)
+    assert (kept, taps[1].tokens) == (second, 9)
+    assert len(cut) < len(first)
+
+
+@given(st.lists(st.integers(1, 900), max_size=30))
+def test_even_batches_hold_each_index_once_within_the_budget(lengths):
+    batches = even_batches(lengths, torch.device("cpu"))
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    assert all(sum(lengths[index] for index in batch[1:]) <= CPU_BATCH_TOKENS for batch in batches)

@@ -156,7 +156,7 @@ class LocalBase:
         # Left to itself, generate loses the tokenizer that stop strings need when it is given a loop.
         if strings := keywords.get("stop_strings", config.stop_strings):
             stops.append(StopStringCriteria(self.tokenizer, strings))
-            keywords["stop_strings"] = None
+        keywords["stop_strings"] = None
         if options.do_sample:
             sampler = SeededSampler(seeds, options.cutoff, options.warpers, self._tokens_of(options.avoided))
             length = inputs["input_ids"].shape[1] + room
@@ -184,7 +184,7 @@ class LocalBase:
         # A one-token run of generate lets the model work out its own positions, as it will for the rest.
         self.model.generate(
             input_ids=distinct[:, :width], attention_mask=distinct[:, width:], cache=cache, use_cache=True,
-            max_new_tokens=1, do_sample=False, num_beams=1, num_return_sequences=1, pad_token_id=0,
+            max_new_tokens=1, do_sample=False, num_beams=1, num_return_sequences=1, pad_token_id=0, stop_strings=None,
         )  # fmt: skip
         cache.batch_select_indices(copies)
         return cache if cache.get_seq_length() == width else None

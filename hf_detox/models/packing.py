@@ -63,7 +63,7 @@ class FrozenLinear(nn.Module):
         return self.packed.to_dense()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return _product(inputs, self.packed, self.bias)
+        return _product(inputs.to(self.packed.dtype), self.packed, self.bias)  # under autocast they may differ
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         destination[prefix + "weight"] = self.weight

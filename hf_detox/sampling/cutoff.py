@@ -27,8 +27,9 @@ class CWCutoffLogitsWarper(LogitsProcessor):
     def survivors(self, scores: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The kept scores and their tokens, best first. Rows with fewer are filled with minus infinity."""
         floor = self._floor(scores)
-        # numpy lists the few that pass far sooner than torch does. NaN passes, for the caller to find.
-        passing = np.flatnonzero(~(scores < floor.to(scores.dtype)).cpu().numpy())
+        passes = ~(scores < floor.to(scores.dtype)).flatten()  # NaN too, for the caller to find
+        # On a CPU, numpy lists the few that pass in a third of torch's time.
+        passing = np.flatnonzero(passes.numpy()) if passes.is_cpu else passes.nonzero()[:, 0].cpu().numpy()
         rows, found = np.divmod(passing, scores.shape[1])
         columns = np.arange(len(rows)) - rows.searchsorted(rows)
         table = np.full((len(scores), columns.max() + 1), -1)

@@ -13,11 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface, AttentionMaskInterface
+from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
+
+from hf_detox.models.batching import pad
 
 ATTENTION = "hf_detox_sdpa"
 # In these, tokens meet only in plain attention and take their places from `position_ids`. A test runs each.
-FAMILIES = ("gpt2", "gpt_neox", "opt", "llama", "mistral", "qwen2", "qwen3", "phi3", "olmo2", "gemma3_text")
+FAMILIES = (
+    "gpt2", "gpt_neox", "opt", "llama", "mistral", "qwen2", "qwen3", "phi", "phi3", "olmo2", "granite", "smollm3",
+    "gemma", "gemma3_text",
+)  # fmt: skip
 
 
 class Ask(NamedTuple):
@@ -30,8 +35,10 @@ class Ask(NamedTuple):
 
 def allow_trees(model: Any) -> None:
     """Let a model of a known family be read as a tree. Called in any other way, it runs as before."""
-    is_stock = any(type(module).__module__.startswith("transformers.models.") for module in model.modules())
-    if is_stock and model.config.model_type in FAMILIES and model.config._attn_implementation == "sdpa":
+    # Someone's subclass might not hand the tree on to attention, and a pass keeps its tensors on one device.
+    homes = {type(each).__module__.split(".")[0] for each in model.modules() if isinstance(each, PreTrainedModel)}
+    is_plain = homes == {"transformers"} and len(set(getattr(model, "hf_device_map", {}).values())) < 2
+    if is_plain and model.config.model_type in FAMILIES and model.config._attn_implementation == "sdpa":
         model.set_attn_implementation(ATTENTION)
 
 
@@ -60,11 +67,7 @@ class TokenTree:
         """Rows of logits, and the row for each asked position in turn. Equal starts share a row."""
         device = self.model.device
         if not reads_trees(self.model, max(len(ask.tokens) for ask in asks)):
-            alone = [
-                self.model(torch.tensor([tokens], device=device)).logits[0, -count:].clone()
-                for _, tokens, count in asks
-            ]
-            return torch.cat(alone), list(range(sum(map(len, alone))))
+            return self._afresh(asks)
         groups: dict[Hashable, _Group] = defaultdict(_Group)
         known, wanted = len(self.nodes), []
         fed: dict[int, tuple[int, int, int]] = {}  # by node: its place in the flat row, its token and its position
@@ -97,6 +100,18 @@ class TokenTree:
             self.stored[layer] = states.new_empty(2 * len(self.nodes), *states.shape[1:])
             self.stored[layer][: len(stored)] = stored
         return self.stored[layer].index_copy_(0, nodes, states)
+
+    def _afresh(self, asks: Sequence[Ask]) -> tuple[torch.Tensor, list[int]]:
+        """For any other model: one padded batch, and nothing kept."""
+        inputs, width = (
+            pad([ask.tokens for ask in asks], 0, self.model.device, left=True),
+            max(ask.wanted for ask in asks),
+        )
+        positions = (inputs["attention_mask"].cumsum(1) - 1).clamp(min=0)
+        kept = torch.arange(-width, 0, device=self.model.device)
+        logits = self.model(**inputs, position_ids=positions, use_cache=False, logits_to_keep=kept).logits[:, -width:]
+        places = [(row + 1) * width - back for row, ask in enumerate(asks) for back in range(ask.wanted, 0, -1)]
+        return logits.flatten(0, 1), places
 
     def _path(self, tokens: list[int]) -> list[int]:
         nodes, node = self.nodes, -1
