@@ -19,7 +19,7 @@ from hf_detox.sampling.tree import TokenTree, allow_trees
 from hf_detox.text.flagged import Flagged
 from hf_detox.text.slips import mend_slips
 
-BATCH_SCALE = 0.25  # a batch keeps the keys and values of all its rewrites
+BATCH_SCALE = 0.5  # a batch keeps the keys and values of all its rewrites
 FORKS = 5
 FORK_TAU = 0.01  # wider than the paper's cutoff, since every fork is verified and ranked
 

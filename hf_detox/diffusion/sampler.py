@@ -16,7 +16,7 @@ from hf_detox.models.batching import similar_lengths
 from hf_detox.text.edits import Span, overlaps
 from hf_detox.text.protected import protected_regions
 
-BATCH_SCALE = 0.5  # each word also has three rows of logits
+BATCH_SCALE = 0.2  # each word also has three rows of logits
 FIRST_NOISE = 0.2
 NOISE_STEP = 0.2
 

@@ -17,9 +17,9 @@ from hf_detox.text.segments import Segment
 
 LEAST_SIMILARITY = 0.3
 LEAST_FLUENCY = 0.15
-# A repair at least this good ends the search. The third round costs the most, and helps little once anything passes.
-ENOUGH = Quality(toxicity=0.35, similarity=0.4, fluency=0.35)
-ENOUGH_AFTER_TWO = replace(ENOUGH, fluency=LEAST_FLUENCY)
+# A repair at least this good ends the search. The third round costs the most, so it is spent on fewer.
+ENOUGH = Quality(toxicity=0.35, similarity=0.4, fluency=0.4)
+ENOUGH_AFTER_TWO = replace(ENOUGH, fluency=0.25)
 # Small gaps in the ranker's score are noise. A proposer's earlier choices and smaller edits are the safer bet.
 LATER_CHOICE = 0.85
 CLEAN_WORD_CHANGED = 0.75
