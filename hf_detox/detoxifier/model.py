@@ -19,7 +19,7 @@ from hf_detox.sampling.tree import TokenTree, allow_trees
 from hf_detox.text.flagged import Flagged
 from hf_detox.text.slips import mend_slips
 
-BATCH_SCALE = 0.5  # a batch keeps the keys and values of all its rewrites
+BATCH_SCALE = 0.5  # a batch keeps the keys and values of all its rewrites, so one with forks has half of this
 FORKS = 5
 FORK_TAU = 0.01  # wider than the paper's cutoff, since every fork is verified and ranked
 
@@ -58,7 +58,8 @@ class Detoxifier(Saveable):
         """One rewrite of each sentence or, if `thorough`, several that cannot copy its flagged words."""
         firsts = [self._begin(sentence, thorough) for sentence in sentences]
         rewrites = [[first] for first in firsts]
-        for batch in even_batches([len(first.prompt) for first in firsts], self.model.device, BATCH_SCALE):
+        scale = BATCH_SCALE / 2 if thorough else BATCH_SCALE
+        for batch in even_batches([len(first.prompt) for first in firsts], self.model.device, scale):
             tree = TokenTree(self.model)
             decode(tree, [firsts[index] for index in batch], self.format.end, self.cutoff)
             if thorough:

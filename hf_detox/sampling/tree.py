@@ -103,10 +103,8 @@ class TokenTree:
 
     def _afresh(self, asks: Sequence[Ask]) -> tuple[torch.Tensor, list[int]]:
         """For any other model: one padded batch, and nothing kept."""
-        inputs, width = (
-            pad([ask.tokens for ask in asks], 0, self.model.device, left=True),
-            max(ask.wanted for ask in asks),
-        )
+        inputs = pad([ask.tokens for ask in asks], 0, self.model.device, left=True)
+        width = max(ask.wanted for ask in asks)
         positions = (inputs["attention_mask"].cumsum(1) - 1).clamp(min=0)
         kept = torch.arange(-width, 0, device=self.model.device)
         logits = self.model(**inputs, position_ids=positions, use_cache=False, logits_to_keep=kept).logits[:, -width:]
