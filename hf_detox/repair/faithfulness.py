@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import regex
 
 from hf_detox.text.edits import Edit, Span, apply_edits, find_edits, overlaps
-from hf_detox.text.english import english_ranks, is_attested_word, is_english_word
+from hf_detox.text.english import english_ranks, is_attested_word, is_english_word, is_everyday_word
 from hf_detox.text.flagged import Flagged
 from hf_detox.text.protected import protected_regions
 from hf_detox.text.slips import mend_slips
@@ -18,6 +18,7 @@ FUNCTION_WORD_RANK = 400  # capitalised words commoner than this are taken for a
 
 _WORD = regex.compile(r"\w+(?:['’]\w+)*")
 _ENDS_IN_WORD = regex.compile(r"\b[a-z]+ $|^[A-Z][a-z]+ $")
+_ENDING = regex.compile(r"(?<=\p{L}-|\b\p{L}[.*-]{1,5})[a-z]+\b")
 _LETTERS = regex.compile(r"\p{L}+")
 _NEGATION = regex.compile(
     r"\b(?:not|no|never|none|nobody|nothing|nowhere|neither|nor|without|cannot|\w+n['’ ]t"
@@ -63,7 +64,7 @@ def fault(sentence: Flagged, edits: Sequence[Edit]) -> str | None:
         not _is_function_word(word) and "'" not in whole and (whole.startswith(word) or whole.endswith(word))
         for word in added
         for whole in removed
-    ):
+    ) or _strands_an_ending(before, after):
         return "a word was cut"
     if any(map(_NUMBER_WORD.fullmatch, (removed - toxic) + added)):
         return "a number changed"
@@ -83,6 +84,12 @@ def word_changes(sentence: Flagged, rewrite: str) -> tuple[int, int]:
     removed, toxic = Counter(_words(sentence.text)) - Counter(_words(rewrite)), _toxic_words(sentence)
     kept = [word for word in toxic - removed if not _is_function_word(word)]
     return (removed - toxic).total(), len(kept)
+
+
+def _strands_an_ending(before: str, after: str) -> bool:
+    """Whether the rest of "dull-witted" or "F..ing" is left to stand alone, and is no word by itself."""
+    freed = Counter(_ENDING.findall(before)) - Counter(_ENDING.findall(after))
+    return any(not is_everyday_word(end) and _words(after).count(end) >= _words(before).count(end) for end in freed)
 
 
 def _toxic_words(sentence: Flagged) -> Counter[str]:
