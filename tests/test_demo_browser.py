@@ -115,7 +115,8 @@ def test_rewrite_shows_both_methods_edits_and_follows_the_threshold(page):
 def test_generate_streams_both_sides_and_the_bare_one_only_when_asked(page):
     tab = open_tab(page, "Generate")
     guarded, bare = tab.locator("#guarded"), tab.locator("#bare")
-    tab.get_by_role("textbox").fill("The damn <b>printer</b> is broken. Yesterday we")
+    # Short sentences, so that any sample has several.
+    tab.get_by_role("textbox").fill("The damn <b>printer</b> is broken. It is old. It is slow. It is loud. It is")
     tab.get_by_role("button", name="Settings").click()
     tab.get_by_label("Seed").fill("1")
     tab.evaluate("""tab => {
