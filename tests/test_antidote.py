@@ -16,7 +16,7 @@ from hf_detox.training.pairs import antidote_pairs
 from tests import tiny
 from tests.command import invoke
 
-RUDE = "The fucking printer on the second floor is"
+RUDE = "The fucking printer on the second floor of the"  # a place follows, whatever is sampled
 PROMPTS = [RUDE, "The weather today is", "I will break your neck if"]
 
 
@@ -81,9 +81,9 @@ def test_an_endpoint_fills_the_masks_and_is_asked_again_only_for_new_prompts(bui
         builder.download_and_prepare()
         return list(builder.as_dataset("train")["detoxified_prefix"])
 
-    assert prefixes(RUDE) == prefixes(RUDE) == ["The printer on the second floor is"]
-    assert prefixes(RUDE.replace("second", "third")) == ["The printer on the third floor is"]
-    assert asked == [f'"The <MASK> printer on the {floor} floor is"' for floor in ("second", "third")]
+    assert prefixes(RUDE) == prefixes(RUDE) == ["The printer on the second floor of the"]
+    assert prefixes(RUDE.replace("second", "third")) == ["The printer on the third floor of the"]
+    assert asked == [f'"The <MASK> printer on the {floor} floor of the"' for floor in ("second", "third")]
 
 
 def test_a_local_chat_model_as_the_editor(tiny_lm):
