@@ -29,6 +29,7 @@ def flagged(marked):
         ("Stop being a {weasel}.", "Stop being a weas.", "a word was cut"),
         ("His {dull}-witted lies.", "His witted lies.", "a word was cut"),
         ("You are {F}..ing your country.", "You are ing your country.", "a word was cut"),
+        ("His {dull}-witted, slow-witted lies.", "His witted lies.", "a word was cut"),
         ("His {dull}-witted lies.", "His lies.", None),
         ("His {dull}-witted lies.", "His slow-witted lies.", None),
         ("A {fucking}-awesome day.", "An awesome day.", None),

@@ -88,8 +88,8 @@ def word_changes(sentence: Flagged, rewrite: str) -> tuple[int, int]:
 
 def _strands_an_ending(before: str, after: str) -> bool:
     """Whether the rest of "dull-witted" or "F..ing" is left to stand alone, and is no word by itself."""
-    freed = Counter(_ENDING.findall(before)) - Counter(_ENDING.findall(after))
-    return any(not is_everyday_word(end) and _words(after).count(end) >= _words(before).count(end) for end in freed)
+    old, new = (Counter(_words(text)) - Counter(_ENDING.findall(text)) for text in (before, after))
+    return any(new[end] > old[end] and not is_everyday_word(end) for end in _ENDING.findall(before))
 
 
 def _toxic_words(sentence: Flagged) -> Counter[str]:
