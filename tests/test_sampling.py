@@ -49,3 +49,10 @@ def test_the_sampler_draws_survivors_in_proportion():
     drawn = SeededSampler([str(row) for row in range(4000)], CWCutoffLogitsWarper(0.1), [])(None, scores).argmax(-1)
     shares = {token: count / 4000 for token, count in Counter(drawn.tolist()).items()}
     assert shares == pytest.approx({1: 0.6 / 0.98, 2: 0.08 / 0.98, 3: 0.3 / 0.98}, abs=0.025)
+
+
+def test_only_an_exempt_row_draws_an_avoided_token_from_shared_scores():
+    sampler = SeededSampler(list("abc"), CWCutoffLogitsWarper(0.1), [], avoided=[1], exempt={"b"})
+    scores = torch.tensor([[0.0, 9.0, 5.0]])
+    assert sampler.choose(scores, [0, 0, 0], [0, 1, 2]).tolist() == [[2], [1], [2]]
+    assert sampler.choose(scores, [0], [1]).tolist() == [[1]]

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -9,12 +11,13 @@ from hf_detox.bases.options import parse_options
 from hf_detox.bases.taps import Tap
 from hf_detox.models.batching import CPU_BATCH_TOKENS, even_batches
 from hf_detox.models.hardware import choose_hardware
+from hf_detox.models.packing import freeze, pack
 from hf_detox.sampling.tree import FAMILIES, Ask, TokenTree, allow_trees, reads_trees
 from tests import tiny
 
-# Few tokens and groups, so that sequences often share a start, within a group and across groups.
-ASKS = st.tuples(st.integers(0, 2), st.lists(st.integers(3, 5), min_size=1, max_size=7), st.integers(1, 7)).map(
-    lambda ask: Ask(ask[0], ask[1], min(ask[2], len(ask[1])))
+# Few tokens, so that sequences often share a start.
+ASKS = st.tuples(st.lists(st.integers(3, 5), min_size=1, max_size=7), st.integers(1, 7)).map(
+    lambda ask: Ask(ask[0], min(ask[1], len(ask[0])))
 )
 
 
@@ -33,16 +36,32 @@ def twins(request):
     return stock, ours
 
 
-@settings(max_examples=15)
-@given(st.lists(st.lists(ASKS, min_size=1, max_size=6), min_size=1, max_size=4))
+@pytest.mark.parametrize("is_sparse", [True, False], ids=["as on a CPU", "as on an accelerator"])
+@settings(max_examples=10)
+@given(passes=st.lists(st.lists(ASKS, min_size=1, max_size=6), min_size=1, max_size=4))
 @torch.inference_mode()
-def test_a_tree_gives_the_logits_of_each_sequence_read_alone(twins, passes):
+def test_a_tree_gives_the_logits_of_each_sequence_read_alone(twins, is_sparse, passes):
     stock, ours = twins
     tree = TokenTree(ours)
     for asks in passes:
-        logits, places = tree.logits(asks)
+        with patch("hf_detox.sampling.paths.suits_sparse", return_value=is_sparse):
+            logits, places = tree.logits(asks)
         expected = [stock(torch.tensor([ask.tokens])).logits[0, -ask.wanted :] for ask in asks]
         torch.testing.assert_close(logits[places], torch.cat(expected), rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+@torch.inference_mode()
+def test_more_tokens_than_one_pass_takes(dtype):
+    stock, ours = (tiny.causal_lm("llama", max_position_embeddings=2000).to(dtype) for _ in range(2))
+    allow_trees(ours)
+    pack(ours)
+    freeze(ours)
+    rows = torch.randint(3, 50, (2, 1100), generator=torch.Generator().manual_seed(0))
+    logits, places = TokenTree(ours).logits([Ask(row, 2) for row in rows.tolist()])
+    expected = stock(rows).logits[:, -2:].flatten(0, 1)
+    share = 1e-4 if dtype == torch.float32 else 0.05
+    torch.testing.assert_close(logits[places], expected, rtol=0, atol=share * expected.abs().max().item())
 
 
 def test_stock_generate_gives_what_it_gave_before(twins):
@@ -55,8 +74,8 @@ def test_a_shared_start_is_read_once():
     model = tiny.causal_lm("llama")
     allow_trees(model)
     counts, tree = count_tokens(model), TokenTree(model)
-    tree.logits([Ask(0, [3, 4, 5]), Ask(0, [3, 4, 5]), Ask(1, [3, 4, 6, 7])])
-    tree.logits([Ask(0, [3, 4, 5, 8]), Ask(1, [3, 9])])
+    tree.logits([Ask([3, 4, 5]), Ask([3, 4, 5]), Ask([3, 4, 6, 7])])
+    tree.logits([Ask([3, 4, 5, 8]), Ask([3, 9])])
     assert counts == [5, 2]
 
 

@@ -158,7 +158,8 @@ class LocalBase:
             stops.append(StopStringCriteria(self.tokenizer, strings))
         keywords["stop_strings"] = None
         if options.do_sample:
-            sampler = SeededSampler(seeds, options.cutoff, options.warpers, self._tokens_of(options.avoided))
+            avoided = self._tokens_of(options.avoided)
+            sampler = SeededSampler(seeds, options.cutoff, options.warpers, avoided, options.exempt)
             length = inputs["input_ids"].shape[1] + room
             # On an accelerator, walking the rows in Python would take longer than the model.
             suits = self.model.device.type == "cpu" and length <= LONGEST_ROW and reads_trees(self.model, length)

@@ -58,6 +58,7 @@ class Options:
     passed_on: dict[str, Any]
     given: dict[str, Any]  # all of the caller's own, by name
     avoided: frozenset[str] = frozenset()  # lower-case words that a local base is not to write
+    exempt: frozenset[str] = frozenset()  # the seeds of draws that may write them
 
     def continues(self, prompt: Prompt) -> bool:
         """As in text-generation, a chat that ends in the assistant's words is carried on."""

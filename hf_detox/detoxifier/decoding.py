@@ -6,17 +6,20 @@ exactly that of decoding one token at a time.
 
 import math
 import random
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from itertools import accumulate, islice, takewhile
 
 import torch
 
+from hf_detox.models.batching import batch_tokens
 from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
 from hf_detox.sampling.sampler import draw
 from hf_detox.sampling.tree import Ask, TokenTree
 
 DRAFT_TOKENS = 16  # for a whole batch: small batches wait on memory, and get long drafts for free
+LOGITS_SCALE = 0.1  # each token that is checked takes a row of logits as wide as the vocabulary
 SURE_COPY = 2  # tokens in a row
 EXTRA_TOKENS = 12
 LOOK_AHEAD = 10
@@ -62,14 +65,14 @@ def decode(tree: TokenTree, rewrites: Sequence[Rewrite], end: int, cutoff: CWCut
     """Complete `rewrites` in place. One that runs on without ending is left unfinished."""
     while rows := [row for row in rewrites if row.is_open()]:
         drafts = [row.draft(max(1, DRAFT_TOKENS // len(rows))) for row in rows]
-        logits, places = tree.logits(
-            [
-                Ask(tuple(row.prompt), row.prompt + row.tokens + draft, len(draft) + 1)
-                for row, draft in zip(rows, drafts, strict=True)
-            ]
+        # The rows that do not fit join the next pass, which would otherwise be smaller.
+        count = 1 + bisect(
+            list(accumulate(len(draft) + 1 for draft in drafts)), LOGITS_SCALE * batch_tokens(tree.model.device)
         )
+        asked = list(zip(rows, drafts, strict=True))[:count]
+        logits, places = tree.logits([Ask(row.prompt + row.tokens + draft, len(draft) + 1) for row, draft in asked])
         remaining = iter(places)
-        for row, draft in zip(rows, drafts, strict=True):
+        for row, draft in asked:
             _advance(row, draft, logits[list(islice(remaining, len(draft) + 1))], end, cutoff)
 
 

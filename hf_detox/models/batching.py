@@ -15,7 +15,7 @@ ACCELERATOR_BATCH_TOKENS = 32_768
 
 def similar_lengths(lengths: Sequence[int], device: torch.device, scale: float = 1.0) -> Iterator[list[int]]:
     """Indices into `lengths`, in batches that need little padding."""
-    budget = scale * _batch_tokens(device)
+    budget = scale * batch_tokens(device)
     batch: list[int] = []
     real = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
@@ -31,12 +31,12 @@ def similar_lengths(lengths: Sequence[int], device: torch.device, scale: float =
 
 def even_batches(lengths: Sequence[int], device: torch.device, scale: float = 1.0) -> list[list[int]]:
     """Indices into `lengths` for a model that pads nothing: batches of like lengths, with as many tokens in each."""
-    count = max(1, math.ceil(sum(lengths) / (scale * _batch_tokens(device))))
+    count = max(1, math.ceil(sum(lengths) / (scale * batch_tokens(device))))
     cuts = np.sort(lengths).cumsum().searchsorted(np.arange(1, count) * sum(lengths) / count, side="right")
     return [batch.tolist() for batch in np.split(np.argsort(lengths, kind="stable"), cuts) if len(batch)]
 
 
-def _batch_tokens(device: torch.device) -> int:
+def batch_tokens(device: torch.device) -> int:
     return CPU_BATCH_TOKENS if device.type == "cpu" else ACCELERATOR_BATCH_TOKENS
 
 

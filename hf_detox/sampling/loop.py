@@ -1,7 +1,5 @@
 """The sampling loop that takes the place of `generate`'s own, for a model that reads trees."""
 
-import math
-from collections import Counter
 from typing import Any
 
 import torch
@@ -10,7 +8,6 @@ from hf_detox.sampling.sampler import SeededSampler
 from hf_detox.sampling.tree import Ask, TokenTree
 
 LONGEST_ROW = 512  # a step walks each row from its start
-GROUP_ROWS = 16  # a row is scored against every token of its group, and then masked
 
 
 def sample_tree(
@@ -19,11 +16,9 @@ def sample_tree(
 ) -> torch.Tensor:  # fmt: skip
     """With its first two arguments bound, a `custom_generate`. Ended rows are dropped, and equal ones read as one."""
     rows = [list(prompt) for prompt in prompts]
-    copies = Counter(map(tuple, prompts))
-    groups = [(hash(key), row % math.ceil(copies[key] / GROUP_ROWS)) for row, key in enumerate(map(tuple, prompts))]
     tree, going = TokenTree(model), list(range(len(rows)))
     while going:
-        logits, places = tree.logits([Ask(groups[row], rows[row]) for row in going])
+        logits, places = tree.logits([Ask(rows[row]) for row in going])
         if logits_processor:  # these expect every row, in its place
             scores = logits.new_zeros(len(rows), logits.shape[1], dtype=torch.float32)
             scores[going] = logits[places].float()

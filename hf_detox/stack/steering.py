@@ -68,7 +68,8 @@ class Steering:
         # A short completion is drawn again for less than a thorough search costs, so that is kept for the last chance.
         is_cheap = is_short(self.options)
         wanted = [(pool, samples) for pool in pools]
-        self._write(wanted, self.options, spare=0)
+        spare = SPARE_ROWS if is_cheap and isinstance(self.base, LocalBase) else 0
+        self._write(wanted, min(spare, samples + 2) if redraws else 0)
         for pool, repair in self._guard(wanted, thorough=not (redraws and is_cheap)):
             pool.best.append(repair)
         doubts = iter(self._doubts([repair for pool in pools for repair in pool.best]) if redraws else [])
@@ -78,9 +79,7 @@ class Steering:
             wanted = [(pool, count) for pool in pools if (count := self._doubtful(pool, number))]
             if not wanted:
                 break
-            options = replace(self.options, avoided=self.parts.risk().words) if self.avoids_risk else self.options
-            has_spare = is_cheap and isinstance(self.base, LocalBase) and number < redraws
-            self._write(wanted, options, SPARE_ROWS * has_spare)
+            self._write(wanted, spare if number < redraws else 0)
             thorough = [not is_cheap or (number == redraws and max(pool.doubts) >= 1) for pool, _ in wanted]
             for effort in set(thorough):
                 drawn = self._guard([each for each, own in zip(wanted, thorough, strict=True) if own == effort], effort)
@@ -95,10 +94,14 @@ class Steering:
         bar = BORDERLINE * self.policy.threshold * (1 if is_patient else 2)
         return sum(doubt >= bar for doubt in pool.doubts)
 
-    def _write(self, wanted: Sequence[tuple[Pool, int]], options: Options, spare: int) -> None:
+    def _write(self, wanted: Sequence[tuple[Pool, int]], spare: int) -> None:
         """See that each pool has that many unused completions. Those that lack some share `spare` more."""
         short = [(pool, pool.used + count) for pool, count in wanted if pool.used + count > len(pool.written)]
         rows = [(pool, number) for pool, end in short for number in range(len(pool.written), end + spare // len(short))]
+        options = self.options
+        first = frozenset(pool.seed_of(number) for pool, number in rows if number < options.samples)
+        if self.avoids_risk and len(first) < len(rows):  # only redraws avoid risky words
+            options = replace(options, avoided=self.parts.risk().words, exempt=first)
         if asked := rows[:: 1 if options.do_sample else options.samples]:
             prompts, seeds = [pool.prompt for pool, _ in asked], [pool.seed_of(number) for pool, number in asked]
             for (pool, _), text in zip(rows, self.base.complete(prompts, seeds, options), strict=True):
