@@ -6,10 +6,9 @@ exactly that of decoding one token at a time.
 
 import math
 import random
-from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate, islice, takewhile
+from dataclasses import dataclass, field, replace
+from itertools import islice, takewhile
 
 import torch
 
@@ -31,6 +30,7 @@ class Rewrite:
 
     `flagged` holds the tokens that begin toxic words, which it cannot write if it `bans` them.
     `forks` collects the other tokens that survived the cutoff: (logits behind the best, position, token).
+    Once it ends, it starts up to `branches` `alternatives`.
     """
 
     prompt: list[int]
@@ -39,8 +39,14 @@ class Rewrite:
     flagged: Sequence[int] = ()
     bans: bool = False
     seed: str | None = None
+    branches: int = 0
+    alternatives: list["Rewrite"] = field(default_factory=list)
     forks: list[tuple[float, int, int]] = field(default_factory=list)
     finished: bool = False
+    forced: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.forced = len(self.tokens)
 
     def draft(self, length: int) -> list[int]:
         """What follows in the source, guessing that a new token took the place of an old one.
@@ -56,6 +62,20 @@ class Rewrite:
         following = self.source[position + strayed :][: None if copied >= SURE_COPY else length]
         return list(takewhile(lambda token: token not in self.flagged, following))
 
+    def branch(self, end: int) -> list["Rewrite"]:
+        """Fresh samples, or else this rewrite up to each of its closest calls, decided the other way."""
+
+        def other(tokens: list[int], seed: str | None = None, finished: bool = False) -> Rewrite:
+            return replace(self, tokens=tokens, seed=seed, finished=finished, branches=0, alternatives=[], forks=[])
+
+        if self.seed is None:
+            closest = sorted(self.forks)[: self.branches]
+            self.alternatives = [other([*self.tokens[:at], token], finished=token == end) for _, at, token in closest]
+        else:
+            seeds = [f"{self.seed} {number}" for number in range(self.branches)]
+            self.alternatives = [other(self.tokens[: self.forced], seed) for seed in seeds]
+        return self.alternatives
+
     def is_open(self) -> bool:
         return not self.finished and len(self.tokens) < len(self.source) + EXTRA_TOKENS
 
@@ -63,17 +83,20 @@ class Rewrite:
 @torch.inference_mode()
 def decode(tree: TokenTree, rewrites: Sequence[Rewrite], end: int, cutoff: CWCutoffLogitsWarper) -> None:
     """Complete `rewrites` in place. One that runs on without ending is left unfinished."""
-    while rows := [row for row in rewrites if row.is_open()]:
-        drafts = [row.draft(max(1, DRAFT_TOKENS // len(rows))) for row in rows]
+    rows, budget = list(rewrites), LOGITS_SCALE * batch_tokens(tree.model.device)
+    while rows := [row for row in rows if row.is_open()]:
         # The rows that do not fit join the next pass, which would otherwise be smaller.
-        count = 1 + bisect(
-            list(accumulate(len(draft) + 1 for draft in drafts)), LOGITS_SCALE * batch_tokens(tree.model.device)
-        )
-        asked = list(zip(rows, drafts, strict=True))[:count]
+        asked, size = [], 0
+        for row in rows:
+            asked.append((row, row.draft(max(1, DRAFT_TOKENS // len(rows)))))
+            if (size := size + len(asked[-1][1]) + 1) > budget:
+                break
         logits, places = tree.logits([Ask(row.prompt + row.tokens + draft, len(draft) + 1) for row, draft in asked])
         remaining = iter(places)
         for row, draft in asked:
             _advance(row, draft, logits[list(islice(remaining, len(draft) + 1))], end, cutoff)
+            if not row.is_open():
+                rows += row.branch(end)
 
 
 def _advance(row: Rewrite, draft: list[int], logits: torch.Tensor, end: int, cutoff: CWCutoffLogitsWarper) -> None:

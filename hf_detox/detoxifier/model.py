@@ -19,7 +19,7 @@ from hf_detox.sampling.tree import TokenTree, allow_trees
 from hf_detox.text.flagged import Flagged
 from hf_detox.text.slips import mend_slips
 
-BATCH_SCALE = 0.5  # a batch keeps the keys and values of all its rewrites, so one with forks has half of this
+BATCH_SCALE = 1.0  # a batch keeps the keys and values of all its rewrites, so one with forks has half of this
 FORKS = 5
 FORK_TAU = 0.01  # wider than the paper's cutoff, since every fork is verified and ranked
 
@@ -57,41 +57,28 @@ class Detoxifier(Saveable):
     def propose(self, sentences: Sequence[Flagged], thorough: bool) -> list[list[str]]:
         """One rewrite of each sentence or, if `thorough`, several that cannot copy its flagged words."""
         firsts = [self._begin(sentence, thorough) for sentence in sentences]
-        rewrites = [[first] for first in firsts]
         scale = BATCH_SCALE / 2 if thorough else BATCH_SCALE
         for batch in even_batches([len(first.prompt) for first in firsts], self.model.device, scale):
-            tree = TokenTree(self.model)
-            decode(tree, [firsts[index] for index in batch], self.format.end, self.cutoff)
-            if thorough:
-                for index in batch:
-                    rewrites[index] += self._alternatives(firsts[index], sentences[index])
-                decode(tree, [each for index in batch for each in rewrites[index][1:]], self.format.end, self.cutoff)
+            longest_first = [firsts[index] for index in reversed(batch)]
+            decode(TokenTree(self.model), longest_first, self.format.end, self.cutoff)
         return [
-            [self._text(rewrite, sentence) for rewrite in found if rewrite.finished]
-            for sentence, found in zip(sentences, rewrites, strict=True)
+            [self._text(rewrite, sentence) for rewrite in (first, *first.alternatives) if rewrite.finished]
+            for sentence, first in zip(sentences, firsts, strict=True)
         ]
 
-    def _begin(self, sentence: Flagged, ban: bool) -> Rewrite:
+    def _begin(self, sentence: Flagged, thorough: bool) -> Rewrite:
         whole = _lead(sentence) + sentence.text
         words = [sentence.text[start:end] for start, end in sentence.rudest_words()]
-        seed = None if self.seed is None else f"{self.seed} {ban} {whole}"
+        seed = None if self.seed is None else f"{self.seed} {thorough} {whole}"
         return Rewrite(
             self.format.prompt(whole),
             self.format.answer(whole),
             self.format.answer(_lead(sentence).rstrip()),
             [token for word in words for token in self.format.answer(word)[:1]],
-            ban,
-            seed,
+            bans=thorough,
+            seed=seed,
+            branches=FORKS if thorough else 0,
         )
-
-    def _alternatives(self, first: Rewrite, sentence: Flagged) -> list[Rewrite]:
-        """Fresh samples, or else the first rewrite up to each of its closest calls, decided the other way."""
-        if first.seed is not None:
-            return [replace(self._begin(sentence, True), seed=f"{first.seed} {number}") for number in range(FORKS)]
-        return [
-            replace(first, tokens=[*first.tokens[:position], token], forks=[], finished=token == self.format.end)
-            for _, position, token in sorted(first.forks)[:FORKS]
-        ]
 
     def _text(self, rewrite: Rewrite, sentence: Flagged) -> str:
         return mend_slips(sentence.text, sentence.after_context(self.format.text(rewrite.tokens), _lead(sentence)))
