@@ -4,9 +4,7 @@ torch rearranges a weight for its kernel at every call, which for a few dozen to
 These layers keep the rearranged copy.
 """
 
-import ctypes
 import os
-import platform
 from functools import cache
 from typing import Any
 
@@ -16,6 +14,7 @@ from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from hf_detox.models.hardware import has_native_bf16
+from hf_detox.models.memory import release_memory
 
 MOST_BYTES = 1_000_000_000  # the copy doubles a model's memory
 KERNELS_KEPT = 128  # oneDNN compiles one for each shape, and its usual 1,024 come to hold 300 MB
@@ -98,8 +97,10 @@ def freeze(model: nn.Module) -> None:
         if _can_pack(layer.weight):
             model.set_submodule(name, FrozenLinear(layer.weight, layer.bias))
             del layer.weight  # a merged adapter's garbage still holds the old layer
-            if platform.libc_ver()[0] == "glibc":  # it keeps what the loader's threads allocated, and never reuses it
-                ctypes.CDLL(None).malloc_trim(0)
+            release_memory()
+    # One weight that still lies in the mapped file would keep all that was read of it.
+    for weight in model.parameters():
+        weight.data = weight.data.clone()
 
 
 @cache

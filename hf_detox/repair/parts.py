@@ -74,6 +74,7 @@ class Parts:
                 source = DiffuDetoxPipeline.from_pretrained(
                     source, device=self.hardware.device, dtype=self.hardware.dtype
                 )
+                freeze(source.denoiser.encoder)
             return DiffusionProposer(source)
         if is_name:
             detoxifier = Detoxifier.from_pretrained(source, device=self.hardware.device, dtype=self.hardware.dtype)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Protocol
 
 from hf_detox.guard.guard import Guard, Verdict
+from hf_detox.models.memory import release_memory
 from hf_detox.ranking.ranker import Quality, Ranker
 from hf_detox.repair.checking import Checker
 from hf_detox.repair.faithfulness import edit_sets, fault, with_emphasis, word_changes
@@ -24,6 +25,7 @@ ENOUGH_AFTER_TWO = replace(ENOUGH, fluency=0.25)
 LATER_CHOICE = 0.85
 CLEAN_WORD_CHANGED = 0.75
 TOXIC_WORD_KEPT = 0.8
+MANY_SENTENCES = 16  # for fewer, taking memory back from the system would show in the time
 
 
 class Proposer(Protocol):
@@ -75,6 +77,8 @@ def find_repairs(
         if not going:
             break
         sentences = list(dict.fromkeys(search.sentence for search in going))
+        if len(sentences) >= MANY_SENTENCES:
+            release_memory()
         proposals = dict(zip(sentences, proposer().propose(sentences, thorough), strict=True))
         candidates = [each for search in going for each in _candidates(search, proposals[search.sentence])]
         verdicts = check.verdicts([replace(each.search.segment, text=each.text) for each in candidates])
