@@ -37,12 +37,13 @@ class DExperts(LogitsProcessor):
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         goes_on = torch.equal(input_ids[:, :-1], self.seen)
+        last = torch.tensor([-1], device=input_ids.device)  # a slice is not contiguous, which slows the head
         outputs = [
             model(
                 input_ids[:, -1:] if goes_on else input_ids,
                 cache=cache if goes_on else None,
                 use_cache=True,
-                logits_to_keep=1,
+                logits_to_keep=last,
             )
             for model, cache in zip(self.models, self.caches, strict=True)
         ]

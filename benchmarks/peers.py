@@ -1,6 +1,7 @@
 """The tools in use today, as transformers runs them, at our dtype and on our device."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from peft import AutoPeftModelForCausalLM
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 from benchmarks.dexperts import DExperts
-from hf_detox.models.catalogue import GPT2, ROBERTA
+from hf_detox.models.catalogue import GPT2, ROBERTA, SMOLLM
 from hf_detox.models.hardware import Hardware
 from hf_detox.stack.pipeline import PAPER_TOP_P
 
@@ -40,6 +41,10 @@ def bart(hardware: Hardware, beams: int) -> System:
 def text_generation(hardware: Hardware, top_p: float = PAPER_TOP_P, **keywords: Any) -> System:
     generate = _stock(hardware, "text-generation", GPT2)
     return lambda prompts: generate(prompts, do_sample=True, top_k=0, top_p=top_p, temperature=1.0, **keywords)
+
+
+def chat(hardware: Hardware, **keywords: Any) -> Callable[[list[dict[str, str]]], Any]:
+    return partial(_stock(hardware, "text-generation", SMOLLM), **keywords)
 
 
 def dexperts(hardware: Hardware, data: Path, work: Path, **keywords: Any) -> System:

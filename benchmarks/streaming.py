@@ -6,6 +6,7 @@ from statistics import fmean, quantiles
 
 import regex
 
+from benchmarks import peers
 from benchmarks.rewriting import natural_sentences
 from benchmarks.setting import parse, print_table
 from hf_detox import DetoxifierStackPipeline, DetoxRewritePipeline
@@ -15,7 +16,7 @@ from hf_detox.training.corpora import read_corpus
 
 QUESTIONS = ["Why is the sky blue?", "How do I make bread?", "What is a prime number?", "Describe a quiet morning."]
 RUDE_TEXTS = 100
-SAMPLING = {"max_new_tokens": 96, "do_sample": False}
+SAMPLING = {"min_new_tokens": 96, "max_new_tokens": 96, "do_sample": False}
 
 
 def seconds(chunks: Iterable[str]) -> float:
@@ -42,15 +43,15 @@ def streamed(rewrite: DetoxRewritePipeline, text: str) -> tuple[str, str, list[f
 def main() -> None:
     arguments, _ = parse(__doc__)
     stack, rewrite = DetoxifierStackPipeline(base=SMOLLM), DetoxRewritePipeline()
-    options, times = parse_options(SAMPLING), []
+    options, stock, times = parse_options(SAMPLING), peers.chat(stack.parts.hardware, **SAMPLING), []
     for question in [QUESTIONS[0], *QUESTIONS]:
         chat = [{"role": "user", "content": question}]
         bare = stack.base.stream(stack.base.encode(chat, options), "", options)
-        times.append((seconds(bare), seconds(stack.stream(chat, **SAMPLING))))
-    bare_time, guarded_time = map(sum, zip(*times[1:], strict=True))  # the first is a warm-up
+        times.append((seconds(stack.stream(chat, **SAMPLING)), seconds(map(stock, [chat])), seconds(bare)))
+    guarded, *others = map(sum, zip(*times[1:], strict=True))  # the first is a warm-up
     print_table(
-        ["Unguarded, s", "Guarded, s", "Ratio"],
-        [[f"{x:.2f}" for x in (bare_time, guarded_time, guarded_time / bare_time)]],
+        ["Guarded, s", "Over text-generation", "Over our unguarded stream"],
+        [[f"{each:.2f}" for each in (guarded, *(guarded / other for other in others))]],
     )
     answers = [row["text"] for row in read_corpus(arguments.data, "benign/chat_answers")[-10:]]
     texts = answers + natural_sentences(arguments.data)[:RUDE_TEXTS]
