@@ -56,6 +56,16 @@ def test_a_thorough_search_gives_different_rewrites_without_the_flagged_word(rew
     assert not any("stupid" in proposal for proposal in proposals)
 
 
+def test_an_alternative_takes_its_end_from_the_rewrite_that_it_rejoins():
+    first = Rewrite([], [], [1, 2, 3, 4, 5, 6], branches=1, forks=[(0.5, 1, 9), (2.0, 0, 8)], finished=True)
+    (other,) = first.branch(end=0)
+    for token in (3, 7, 3):
+        other.add(token)
+        assert not other.finished
+    other.add(4)
+    assert (other.tokens, other.finished) == ([1, 9, 3, 7, 3, 4, 5, 6], True)
+
+
 def test_a_rewrite_follows_on_from_its_context(rewrite):
     sentence = Flagged("fucking printer is broken.", ((0, 7),), context="I think that the\n")
     assert rewrite.parts.proposer().propose([sentence], thorough=False) == [["printer is broken."]]

@@ -1,14 +1,15 @@
 """Copy-and-correct decoding in batches. Knows only tokens.
 
 Most of a rewrite is a copy, so the source is fed as a draft and checked several tokens a pass. The result is
-exactly that of decoding one token at a time.
+exactly that of decoding one token at a time. Only an alternative's end may be copied from the rewrite that it left.
 """
 
 import math
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice, takewhile
+from typing import Any
 
 import torch
 
@@ -30,7 +31,7 @@ class Rewrite:
 
     `flagged` holds the tokens that begin toxic words, which it cannot write if it `bans` them.
     `forks` collects the other tokens that survived the cutoff: (logits behind the best, position, token).
-    Once it ends, it starts up to `branches` `alternatives`.
+    Once it ends, it starts up to `branches` `alternatives`, each with its `ending` from the fork on.
     """
 
     prompt: list[int]
@@ -40,6 +41,7 @@ class Rewrite:
     bans: bool = False
     seed: str | None = None
     branches: int = 0
+    ending: Sequence[int] = ()
     alternatives: list["Rewrite"] = field(default_factory=list)
     forks: list[tuple[float, int, int]] = field(default_factory=list)
     finished: bool = False
@@ -65,16 +67,28 @@ class Rewrite:
     def branch(self, end: int) -> list["Rewrite"]:
         """Fresh samples, or else this rewrite up to each of its closest calls, decided the other way."""
 
-        def other(tokens: list[int], seed: str | None = None, finished: bool = False) -> Rewrite:
-            return replace(self, tokens=tokens, seed=seed, finished=finished, branches=0, alternatives=[], forks=[])
+        def other(tokens: list[int], **changes: Any) -> Rewrite:
+            return Rewrite(self.prompt, self.source, tokens, self.flagged, self.bans, **changes)
 
         if self.seed is None:
-            closest = sorted(self.forks)[: self.branches]
-            self.alternatives = [other([*self.tokens[:at], token], finished=token == end) for _, at, token in closest]
+            self.alternatives = [
+                other([*self.tokens[:at], token], finished=token == end, ending=self.tokens[at:] * self.finished)
+                for _, at, token in sorted(self.forks)[: self.branches]
+            ]
         else:
-            seeds = [f"{self.seed} {number}" for number in range(self.branches)]
-            self.alternatives = [other(self.tokens[: self.forced], seed) for seed in seeds]
+            start = self.tokens[: self.forced]
+            self.alternatives = [other(list(start), seed=f"{self.seed} {number}") for number in range(self.branches)]
         return self.alternatives
+
+    def add(self, token: int) -> None:
+        """An alternative that is back on the way to its `ending` takes the rest of that, unread."""
+        self.tokens.append(token)
+        latest = self.tokens[self.forced :][-SURE_COPY:]
+        for at in range(SURE_COPY, len(self.ending) + 1):
+            if self.ending[at - SURE_COPY : at] == latest:
+                self.tokens += self.ending[at:]
+                self.finished = True
+                break
 
     def is_open(self) -> bool:
         return not self.finished and len(self.tokens) < len(self.source) + EXTRA_TOKENS
@@ -120,6 +134,6 @@ def _advance(row: Rewrite, draft: list[int], logits: torch.Tensor, end: int, cut
         ]
         row.finished = token == end
         if not row.finished:
-            row.tokens.append(token)
+            row.add(token)
         if not row.is_open() or draft[step : step + 1] != [token]:
             break
