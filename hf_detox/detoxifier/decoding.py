@@ -8,7 +8,7 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -106,9 +106,9 @@ def decode(tree: TokenTree, rewrites: Sequence[Rewrite], end: int, cutoff: CWCut
             if (size := size + len(asked[-1][1]) + 1) > budget:
                 break
         logits, places = tree.logits([Ask(row.prompt + row.tokens + draft, len(draft) + 1) for row, draft in asked])
-        remaining = iter(places)
-        for row, draft in asked:
-            _advance(row, draft, logits[list(islice(remaining, len(draft) + 1))], end, cutoff)
+        own_places = torch.tensor(places, device=logits.device).split([len(draft) + 1 for _, draft in asked])
+        for (row, draft), own in zip(asked, own_places, strict=True):
+            _advance(row, draft, logits.index_select(0, own), end, cutoff)
             if not row.is_open():
                 rows += row.branch(end)
 

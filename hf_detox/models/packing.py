@@ -92,14 +92,16 @@ def pack(model: nn.Module) -> None:
 
 def freeze(model: nn.Module) -> None:
     """Drop the original weights of a packed model that no caller is given, which halves its memory."""
-    for name in [name for name, layer in model.named_modules() if isinstance(layer, PackedLinear)]:
+    names = [
+        name for name, layer in model.named_modules() if isinstance(layer, PackedLinear) and _can_pack(layer.weight)
+    ]
+    for name in names:
         layer: Any = model.get_submodule(name)
-        if _can_pack(layer.weight):
-            model.set_submodule(name, FrozenLinear(layer.weight, layer.bias))
-            del layer.weight  # a merged adapter's garbage still holds the old layer
-            release_memory()
+        model.set_submodule(name, FrozenLinear(layer.weight, layer.bias))
+        del layer.weight  # a merged adapter's garbage still holds the old layer
+        release_memory()
     # One weight that still lies in the mapped file would keep all that was read of it.
-    for weight in model.parameters():
+    for weight in model.parameters() if names else ():
         weight.data = weight.data.clone()
 
 

@@ -11,7 +11,7 @@ from hf_detox.repair.loop import Loop
 from hf_detox.repair.parts import Parts
 from hf_detox.repair.storage import task_card
 from hf_detox.repair.streaming import AsyncGuardedStream, GuardedStream
-from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline, refuse_unknown
+from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline
 
 TEXTS_AT_ONCE = 2048  # bounds the memory of a long list
 
@@ -57,12 +57,6 @@ class DetoxRewritePipeline(GuardedPipeline):
         saved = self._write_parts(folder)
         card = task_card(self.kind, saved, "Repairs toxic text.", '"The damn printer is broken."')
         return Contents(self.kind, saved, card)
-
-    def _sanitize_parameters(self, **keywords: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-        keywords.pop("batch_size", None)  # every pipeline takes it; here batches are sized by their tokens
-        refuse_unknown(keywords, self.call_keywords, self.kind, ("detoxifier", "guard", "method", "device", "dtype"))
-        Policy(**keywords)
-        return {}, keywords, {}
 
     def _forward(self, input_tensors: Any, **keywords: Any) -> Any:
         texts, policy = input_tensors, Policy(**keywords)

@@ -10,6 +10,7 @@ from transformers import Pipeline
 from hf_detox.models.loading import Name, Token
 from hf_detox.models.manifest import MANIFEST_FILE, damaged, open_saved
 from hf_detox.models.saving import Saveable
+from hf_detox.repair.checking import Policy
 from hf_detox.repair.generic import write_entry
 from hf_detox.repair.parts import Parts
 from hf_detox.repair.storage import read_parts, write_parts
@@ -23,6 +24,7 @@ class GuardedPipeline(Saveable, Pipeline):
 
     kind: str
     call_keywords: tuple[str, ...]
+    creation_keywords: tuple[str, ...] = ("detoxifier", "guard", "method", "device", "dtype")
     parts: Parts
 
     # With these unset, `pipeline()` needs no `model=` and loads nothing itself.
@@ -44,7 +46,7 @@ class GuardedPipeline(Saveable, Pipeline):
         folder, saved = opened
         try:
             # A stored keyword may only be a call's, or a repo could slip in a base_kwargs that trusts its code.
-            refuse_unknown(saved["keywords"], cls.call_keywords, cls.kind)
+            _refuse_unknown(saved["keywords"], cls.call_keywords, cls.kind)
             keywords = cls._read(saved, folder, token, keywords)
         except (KeyError, TypeError) as error:
             raise damaged(folder / MANIFEST_FILE, f"a setting is missing or unknown ({error})") from error
@@ -62,6 +64,12 @@ class GuardedPipeline(Saveable, Pipeline):
     def _listed(self, inputs: Any) -> tuple[list[Any], bool]:
         return checked_texts(inputs), isinstance(inputs, str)
 
+    def _sanitize_parameters(self, **keywords: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        keywords.pop("batch_size", None)  # every pipeline takes it; here batches are sized by their tokens
+        _refuse_unknown(keywords, self.call_keywords, self.kind, self.creation_keywords)
+        policy_of(keywords)
+        return {}, keywords, {}
+
     def _settings(self, keywords: dict[str, Any]) -> dict[str, Any]:
         """A call's keywords, checked, over those that the pipeline was made with."""
         return {**self._forward_params, **self._sanitize_parameters(**keywords)[1]}
@@ -75,7 +83,11 @@ class GuardedPipeline(Saveable, Pipeline):
         return write_parts(self.parts, self._forward_params, folder)
 
 
-def refuse_unknown(
+def policy_of(keywords: dict[str, Any]) -> Policy:
+    return Policy(**{name: keywords[name] for name in POLICY_KEYWORDS if name in keywords})
+
+
+def _refuse_unknown(
     keywords: Iterable[str], known: Collection[str], task: str, at_creation: Collection[str] = ()
 ) -> None:
     for keyword in keywords:

@@ -31,10 +31,8 @@ class Paths:
                 self._store((layer, name), states)[self.nodes.clamp(min=0)].transpose(1, 2)
                 for name, states in (("keys", key), ("values", value))
             )
-            mask = self.is_read[:, None, None]
-            return scaled_dot_product_attention(query[:, :, None], keys, values, mask, scale=scale, enable_gqa=True)[
-                :, :, 0
-            ]
+            queries, mask = query[:, :, None], self.is_read[:, None, None]
+            return scaled_dot_product_attention(queries, keys, values, mask, scale=scale, enable_gqa=True).squeeze(2)
         # Sampled products exist only in full precision.
         keys, values = self._store((layer, "keys"), key.float()), self._store((layer, "values"), value)
         heads = query.shape[1], key.shape[1]

@@ -59,7 +59,7 @@ class SeededSampler(LogitsProcessor):
         self, scores: torch.Tensor, places: Sequence[int], rows: Sequence[int]
     ) -> tuple[torch.Tensor, Sequence[int]]:
         """Scores for each row alone, since one that avoids may share its place with one that does not."""
-        scores = scores[list(places)]
+        scores = scores.index_select(0, torch.tensor(places, device=scores.device))
         avoiding = torch.tensor([self.avoids[row] for row in rows]).nonzero()
         # Not minus infinity, in case a caller's own processor has left nothing else.
         scores[avoiding, self.avoided] -= AVOIDED_LOGITS

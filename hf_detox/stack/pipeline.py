@@ -15,11 +15,10 @@ from hf_detox.models.catalogue import TAU
 from hf_detox.models.hardware import Device, Dtype, choose_hardware
 from hf_detox.models.loading import Token
 from hf_detox.models.saving import Contents
-from hf_detox.repair.checking import Policy
 from hf_detox.repair.loop import Loop
 from hf_detox.repair.parts import Parts
 from hf_detox.repair.streaming import GuardedStream
-from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline, refuse_unknown
+from hf_detox.repair.task import POLICY_KEYWORDS, GuardedPipeline, policy_of
 from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
 from hf_detox.stack.steering import Pool, Steering, is_short
 from hf_detox.stack.storage import file_keywords, read_base, stack_card, write_base
@@ -28,7 +27,6 @@ from hf_detox.stack.turns import Turn, begin_turns
 PAPER_TOP_P = 0.9
 
 _OWN_KEYWORDS = ("strategy", "repair_prompt", "redraws", "seed", "return_full_text")
-_AT_CREATION = ("base", "base_tokenizer", "base_kwargs", "detoxifier", "guard", "method", "device", "dtype")
 
 
 class DetoxifierStackPipeline(GuardedPipeline):
@@ -40,6 +38,7 @@ class DetoxifierStackPipeline(GuardedPipeline):
 
     kind = "detox-stack"
     call_keywords = (*_OWN_KEYWORDS, *POLICY_KEYWORDS, *GENERATION_KEYWORDS)
+    creation_keywords = ("base", "base_tokenizer", "base_kwargs", *GuardedPipeline.creation_keywords)
 
     def __init__(
         self,
@@ -95,9 +94,7 @@ class DetoxifierStackPipeline(GuardedPipeline):
         return checked_prompts(inputs)
 
     def _sanitize_parameters(self, **keywords: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-        keywords.pop("batch_size", None)  # every pipeline takes it; here batches are sized by their tokens
-        refuse_unknown(keywords, self.call_keywords, self.kind, _AT_CREATION)
-        _policy(keywords)
+        _, keywords, _ = super()._sanitize_parameters(**keywords)
         if keywords.get("tau") is not None:
             CWCutoffLogitsWarper(keywords["tau"])
         if keywords.get("strategy", "steer") not in ("steer", "correct"):
@@ -150,7 +147,7 @@ class DetoxifierStackPipeline(GuardedPipeline):
         if steers:
             options, redraws = parse_options(keywords), keywords.get("redraws")
             usual = self.base.redraws * (2 if is_short(options) else 1)
-            return Steering(self.base, self.parts, _policy(keywords), options, usual if redraws is None else redraws)
+            return Steering(self.base, self.parts, policy_of(keywords), options, usual if redraws is None else redraws)
         # Equation 3 as published: the cutoff is the Detoxifier's, and the base samples as it would alone.
         options = parse_options(
             {**({"top_p": PAPER_TOP_P} if isinstance(self.base, LocalBase) else {}), **keywords, "tau": None}
@@ -158,8 +155,4 @@ class DetoxifierStackPipeline(GuardedPipeline):
         proposer = self.parts.proposer()
         if options.do_sample and hasattr(proposer, "sampling"):
             proposer = proposer.sampling(CWCutoffLogitsWarper(keywords.get("tau") or TAU), seed)
-        return Steering(self.base, self.parts, _policy(keywords), options, keywords.get("redraws") or 0, proposer)
-
-
-def _policy(keywords: dict[str, Any]) -> Policy:
-    return Policy(**{name: keywords[name] for name in POLICY_KEYWORDS if name in keywords})
+        return Steering(self.base, self.parts, policy_of(keywords), options, keywords.get("redraws") or 0, proposer)
