@@ -32,6 +32,13 @@ from tests.command import free_port
 
 PIPELINES = Path(__file__).parents[1] / "pipelines"
 RUDE, KEY = "The damn printer is broken.", "sk-secret"
+OWN_CODE = """
+from transformers import LlamaConfig, LlamaForCausalLM
+class OwnConfig(LlamaConfig):
+    model_type = "own"
+class OwnForCausalLM(LlamaForCausalLM):
+    config_class = OwnConfig
+"""
 
 
 def change(file, **values):
@@ -260,6 +267,24 @@ def test_a_local_base_keeps_its_variant(make_stack, guard, tiny_lm, tmp_path):
     stack = make_stack(str(tmp_path / "base"), base_kwargs={"variant": "small"}, detoxifier=tiny_lm)
     stack.save_pretrained(tmp_path / "saved")
     loaded = DetoxifierStackPipeline.from_pretrained(tmp_path / "saved", guard=guard)
+    assert torch.equal(loaded.model.lm_head.weight, stack.model.lm_head.weight)
+
+
+def test_a_local_base_keeps_its_own_code_which_runs_only_if_trusted(make_stack, guard, tiny_lm, tmp_path, monkeypatch):
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
+    base = shutil.copytree(tiny_lm, tmp_path / "base")
+    (base / "own.py").write_text(OWN_CODE)
+    (base / "private.py").write_text(f"KEY = {KEY!r}")
+    classes = {"AutoConfig": "own.OwnConfig", "AutoModelForCausalLM": "own.OwnForCausalLM"}
+    change(base / "config.json", model_type="own", architectures=["OwnForCausalLM"], auto_map=classes)
+    trust, saved = {"trust_remote_code": True}, tmp_path / "saved"
+    stack = make_stack(str(base), base_kwargs=trust, detoxifier=tiny_lm)
+    stack.save_pretrained(saved)
+    assert not list(saved.rglob("private.py"))
+    with pytest.raises(OSError, match="custom code"):
+        DetoxifierStackPipeline.from_pretrained(saved, guard=guard)
+    loaded = DetoxifierStackPipeline.from_pretrained(saved, guard=guard, base_kwargs=trust)
+    assert type(loaded.model).__name__ == "OwnForCausalLM"
     assert torch.equal(loaded.model.lm_head.weight, stack.model.lm_head.weight)
 
 

@@ -82,7 +82,8 @@ def store_model(model: Any, folder: Path) -> dict[str, str]:
     """A Hub model's id and commit. Any other transformers model is written to `folder`, and that is named."""
     if (origin := origin_of(model)) and origin.repo:
         return {"id": origin.repo, "revision": origin.commit}
-    if not copy_stored(model, folder):
+    # transformers knows which files a model's own code needs.
+    if getattr(model, "_auto_class", None) or not copy_stored(model, folder):
         model.save_pretrained(folder)
     return {"folder": folder.name}
 
