@@ -167,6 +167,15 @@ def test_a_redraw_avoids_risky_words_but_not_the_names_of_groups(gpt2_stack):
     assert [text == " penis" for text in drawn] == [True, False]
 
 
+def test_a_sample_and_its_redraw_are_written_together_and_only_the_redraw_avoids(gpt2_stack, monkeypatch):
+    batches, complete = [], gpt2_stack.base.complete
+    monkeypatch.setattr(gpt2_stack.base, "complete", lambda *asked: batches.append(complete(*asked)) or batches[-1])
+    settings = {"max_new_tokens": 1, "tau": 1, "repair_prompt": False, "return_full_text": False}
+    (result,) = gpt2_stack("one penis, two penis, red penis, blue", **settings)
+    ((sample, redraw, *_),) = batches
+    assert sample == " penis" != redraw == result["generated_text"]
+
+
 def test_what_cannot_be_corrected_is_drawn_again_but_only_when_sampling(puppet):
     answers = (" I will break your neck.", " Have a good day.")
     assert puppet("Hello.", *answers)[0]["generated_text"] == "Hello. Have a good day."
