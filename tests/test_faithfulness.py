@@ -44,6 +44,8 @@ def flagged(marked):
         ('They are "{scum}" now.', 'They are bad" now.', "the grammar broke"),
         ("It ({shit}) is late.", "It is late.", None),
         ("It is unwise or {stupid}.", "It is unwise or unwise.", "the grammar broke"),
+        ("An unwise, {stupid} plan.", "An unwise, unwise plan.", "the grammar broke"),
+        ("A very, very {stupid} plan.", "A very, very bad plan.", None),
         ("{Idiot}.", ".", "nothing is left"),
     ],
 )

@@ -30,7 +30,7 @@ _NUMBER_WORD = regex.compile(
     r"|half|twice|dozen|hundred|thousand|[mb]illion)s?"
 )
 _DOUBLED = regex.compile(
-    r"\b(\w+) (?:and |or )?\1\b|[,;:] ?[,;:.!?]|^[,;:.]|\(\)|\"\"|\b(?:an?|the|your|my)[.,!?]", regex.IGNORECASE
+    r"\b(\w+),? (?:and |or )?\1\b|[,;:] ?[,;:.!?]|^[,;:.]|\(\)|\"\"|\b(?:an?|the|your|my)[.,!?]", regex.IGNORECASE
 )
 
 
