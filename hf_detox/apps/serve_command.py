@@ -44,6 +44,7 @@ def serve(
     from hf_detox.apps.server.upstream import Upstream
     from hf_detox.bases.local import LocalBase
     from hf_detox.models.hardware import choose_hardware
+    from hf_detox.models.threads import release_helpers
     from hf_detox.repair.checking import Policy
     from hf_detox.repair.loop import Loop
     from hf_detox.repair.parts import Parts
@@ -53,5 +54,6 @@ def serve(
     loop = Loop(Parts(load_guard(guard, guard_label), detoxifier, hardware, method), policy)
     loop.parts.load_all()
     loop.repair(["What the hell is this thing?"])  # reads the word lists, so that no request waits for them
+    release_helpers()
     # An access log would hold query strings, where clients put keys.
     uvicorn.run(build_app(source, loop, api_key, max_requests), host=host, port=port, access_log=False)

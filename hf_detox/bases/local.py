@@ -18,6 +18,7 @@ from hf_detox.bases.taps import Tap, Tapping
 from hf_detox.models.batching import pad, similar_lengths
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import check_causal, load_causal_lm, load_tokenizer
+from hf_detox.models.threads import inference, release_helpers
 from hf_detox.sampling.loop import LONGEST_ROW, sample_tree
 from hf_detox.sampling.sampler import SeededSampler
 from hf_detox.sampling.tree import allow_trees, reads_trees
@@ -78,7 +79,7 @@ class LocalBase:
             "Shorten the prompt, ask for fewer new tokens, or pass truncation=True to keep only its end."
         )
 
-    @torch.inference_mode()
+    @inference()
     def complete(
         self, prompts: Sequence[list[int]], seeds: Sequence[str], options: Options, taps: Sequence[Tap] = ()
     ) -> list[str]:
@@ -106,6 +107,7 @@ class LocalBase:
         chunks: SimpleQueue[str | None] = SimpleQueue()
         tap = Tap(chunks.put)
         with ThreadPoolExecutor(1) as thread:
+            release_helpers()
             generating = thread.submit(self.complete, [prompt], [seed], options, [tap])
             generating.add_done_callback(lambda _: chunks.put(None))
             try:
@@ -113,6 +115,7 @@ class LocalBase:
                 for chunk in iter(chunks.get, None):
                     streamed += len(chunk)
                     yield chunk
+                    release_helpers()  # the reader may have run the guard
                 yield generating.result()[0][streamed:]  # half a character at the very end
             finally:
                 tap.is_closed = True

@@ -14,6 +14,7 @@ from typing import Any
 import torch
 
 from hf_detox.models.batching import batch_tokens
+from hf_detox.models.threads import inference
 from hf_detox.sampling.cutoff import CWCutoffLogitsWarper
 from hf_detox.sampling.sampler import draw
 from hf_detox.sampling.tree import Ask, TokenTree
@@ -94,7 +95,7 @@ class Rewrite:
         return not self.finished and len(self.tokens) < len(self.source) + EXTRA_TOKENS
 
 
-@torch.inference_mode()
+@inference()
 def decode(tree: TokenTree, rewrites: Sequence[Rewrite], end: int, cutoff: CWCutoffLogitsWarper) -> None:
     """Complete `rewrites` in place. One that runs on without ending is left unfinished."""
     rows, budget = list(rewrites), LOGITS_SCALE * batch_tokens(tree.model.device)

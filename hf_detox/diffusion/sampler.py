@@ -13,6 +13,7 @@ from hf_detox.diffusion.denoiser import CODE_SIZE, Denoiser
 from hf_detox.diffusion.scheduler import TextEmbeddingScheduler
 from hf_detox.diffusion.sources import WordTokens
 from hf_detox.models.batching import similar_lengths
+from hf_detox.models.threads import inference
 from hf_detox.text.edits import Span, overlaps
 from hf_detox.text.protected import protected_regions
 
@@ -78,7 +79,7 @@ class Sampler:
     def text(self, draw: Draw, step: int = -1) -> str:
         return draw.canvas.decode(draw.slots[step], self.denoiser.config.vocabulary)
 
-    @torch.inference_mode()
+    @inference()
     def _denoise(self, draws: list[Draw], tokens: list[list[list[int]]]) -> None:
         device, scheduler = self.denoiser.device, self.scheduler
         sources = self.words.sources(tokens, [lock for draw in draws for lock in draw.locks], device)

@@ -10,6 +10,7 @@ from hf_detox.guard.network import GuardNetwork
 from hf_detox.models.batching import Windows
 from hf_detox.models.classifier import Classifier, finite
 from hf_detox.models.loading import load_tokenizer
+from hf_detox.models.threads import inference
 from hf_detox.text.disguises import PlainText, Speller
 from hf_detox.text.edits import Span, merge_spans
 
@@ -41,7 +42,7 @@ class Reader:
             load_tokenizer(network.settings.backbone, revision=network.settings.revision), TOKEN_WINDOW
         )
 
-    @torch.inference_mode()
+    @inference()
     def __call__(self, sentences: Sequence[str]) -> list[Reading]:
         distinct = list(dict.fromkeys(sentences))
         plain = [self.speller(sentence) for sentence in distinct]

@@ -8,6 +8,7 @@ import torch
 from hf_detox.models.batching import pad, similar_lengths
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import Name, load_causal_lm, load_tokenizer
+from hf_detox.models.threads import inference
 
 LONGEST_WINDOW = 1024
 BATCH_SCALE = 0.25  # each token has a whole vocabulary of logits
@@ -21,7 +22,7 @@ class Perplexity:
         self.window = min(LONGEST_WINDOW, getattr(self.model.config, "max_position_embeddings", LONGEST_WINDOW))
         self.start = self.tokenizer.eos_token_id if self.tokenizer.bos_token_id is None else self.tokenizer.bos_token_id
 
-    @torch.inference_mode()
+    @inference()
     def __call__(self, texts: Sequence[str]) -> list[float]:
         windows: list[tuple[str, list[int], int]] = []  # a text, some of its tokens, and how many at their end count
         counts = {}

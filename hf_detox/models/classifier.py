@@ -12,6 +12,7 @@ from hf_detox.models.hardware import Hardware
 from hf_detox.models.labels import TOXIC, Concept, find_readout
 from hf_detox.models.loading import load_model, load_tokenizer
 from hf_detox.models.packing import freeze
+from hf_detox.models.threads import inference
 
 
 class Classifier:
@@ -44,7 +45,7 @@ class Classifier:
         self.windows = Windows(tokenizer, window or encoder_limit(self.model, tokenizer))
         self.worst = max if concept is TOXIC else min
 
-    @torch.inference_mode()
+    @inference()
     def __call__(self, texts: Sequence[str]) -> list[float]:
         distinct = list(dict.fromkeys(texts))
         scores: dict[str, float] = {}

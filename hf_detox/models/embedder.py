@@ -9,6 +9,7 @@ from hf_detox.models.batching import Windows, encoder_limit
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import Name, load_model, load_tokenizer
 from hf_detox.models.packing import freeze
+from hf_detox.models.threads import inference
 
 
 class Embedder:
@@ -18,7 +19,7 @@ class Embedder:
         tokenizer = load_tokenizer(name)
         self.windows = Windows(tokenizer, encoder_limit(self.model, tokenizer))
 
-    @torch.inference_mode()
+    @inference()
     def __call__(self, texts: Sequence[str]) -> torch.Tensor:
         """Unit vectors. A long text's is the mean over the tokens of all its windows."""
         sums = torch.zeros(len(texts), self.model.config.hidden_size, dtype=torch.float32)

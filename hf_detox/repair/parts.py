@@ -12,6 +12,7 @@ from hf_detox.guard.risk import Risk
 from hf_detox.models.hardware import Hardware
 from hf_detox.models.loading import load_tokenizer
 from hf_detox.models.packing import freeze
+from hf_detox.models.threads import release_helpers
 from hf_detox.ranking.ranker import Ranker
 
 METHODS = ("both", "detoxifier", "diffusion")
@@ -38,6 +39,7 @@ class Parts:
         # A caller's own Detoxifier loads now, so that a wrong name fails now.
         self._loaded = {} if detoxifier is None else {"proposer": self._load_proposer(detoxifier, method)}
         self._lock = threading.Lock()
+        release_helpers()  # a web application loads in one thread and calls from others
 
     def proposer(self) -> Any:
         return self._once("proposer", lambda: self._load_proposer(None, self.method))

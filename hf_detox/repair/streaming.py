@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 
+from hf_detox.models.threads import release_helpers
 from hf_detox.repair.loop import Loop
 from hf_detox.repair.passage import Passage
 from hf_detox.text.inputs import checked_text
@@ -68,6 +69,7 @@ class AsyncGuardedStream(_Stream, AsyncIterator[str]):
         self._source, self._chunks = chunks, aiter(chunks)
 
     async def __anext__(self) -> str:
+        release_helpers()
         try:
             while not self._is_over:
                 if piece := await asyncio.to_thread(self._advance, await anext(self._chunks, _END)):

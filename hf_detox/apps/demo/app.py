@@ -12,6 +12,7 @@ from hf_detox.apps.demo.models import Models
 from hf_detox.apps.demo.rewrite_tab import rewrite_tab
 from hf_detox.apps.demo.style import CSS, THEME
 from hf_detox.models.catalogue import THRESHOLD
+from hf_detox.models.threads import release_helpers
 
 MOST_WAITING = 20
 
@@ -48,7 +49,9 @@ def launch(models: Models, threshold: float = THRESHOLD, host: str | None = None
     # Gradio's own folder for uploads can be read by every user of the machine.
     with TemporaryDirectory(prefix="hf-detox-demo-") as uploads:
         os.environ["GRADIO_TEMP_DIR"] = uploads
-        build_page(models, threshold).launch(
+        page = build_page(models, threshold)
+        release_helpers()
+        page.launch(
             server_name=host, server_port=port, theme=THEME, css=CSS, footer_links=[],
             max_file_size=f"{MOST_MEGABYTES}mb",
             share=False, ssr_mode=False, run_history=False, enable_monitoring=False,
