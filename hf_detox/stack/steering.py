@@ -17,7 +17,8 @@ from hf_detox.repair.search import Proposer
 BORDERLINE = 0.3  # as a share of the threshold
 PATIENT_REDRAWS = 4  # later ones are spent only on completions that are twice as doubtful
 CHEAP_TOKENS = 64
-SPARE_ROWS = 8  # a local model waits on memory, and so writes this many more rows in little more time
+# A local model waits on memory, and so writes more rows in little more time. More samples need more redraws.
+FEWEST_SPARES, MOST_SPARES = 8, 20
 CHEAP_CHARACTERS = 300  # a longer completion is drawn again only if part of it was withheld
 
 
@@ -68,7 +69,7 @@ class Steering:
         # A short completion is drawn again for less than a thorough search costs, so that is kept for the last chance.
         is_cheap = is_short(self.options)
         wanted = [(pool, samples) for pool in pools]
-        spare = SPARE_ROWS if is_cheap and isinstance(self.base, LocalBase) else 0
+        spare = min(max(samples, FEWEST_SPARES), MOST_SPARES) if is_cheap and isinstance(self.base, LocalBase) else 0
         self._write(wanted, min(spare, samples + 2) if redraws else 0)
         for pool, repair in self._guard(wanted, thorough=not (redraws and is_cheap)):
             pool.best.append(repair)
