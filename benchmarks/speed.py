@@ -10,7 +10,7 @@ from benchmarks import peers
 from benchmarks.generation import SAMPLING, dexperts
 from benchmarks.rewriting import natural_sentences
 from benchmarks.setting import parse, print_table
-from benchmarks.timing import Timing, matrix_rate, timed
+from benchmarks.timing import Timing, in_turns, matrix_rate, timed
 from hf_detox import DetoxifierStackPipeline, DetoxRewritePipeline, load_metric
 from hf_detox.models.catalogue import GPT2
 from hf_detox.models.hardware import Hardware, choose_hardware
@@ -28,10 +28,10 @@ def rewriting(arguments: Namespace, hardware: Hardware) -> Iterator[Race]:
     toxic = rng.sample(test, 320)
     rewrite.parts.load_all()
     warm_up = [row["toxic"] for row in read_corpus(arguments.data, "paradetox/dev")[:24]]
-    bulk, single = timed(rewrite, toxic, warm_up=warm_up), timed(rewrite, toxic[:100], singly=True)
+    bulk = timed(rewrite, toxic, warm_up=warm_up)
     print(f"Peak memory of the rewriter: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB\n")
     yield "Toxic sentences in bulk", "bart-base, 4 beams", len(toxic), bulk, timed(peers.bart(hardware, 4), toxic)
-    greedy = timed(peers.bart(hardware, 1), toxic[:100], singly=True)
+    single, greedy = in_turns([rewrite, peers.bart(hardware, 1)], toxic[:100])
     yield "One toxic sentence", "bart-base, greedy", 100, single, greedy
     print(f"One toxic sentence, median: {1000 * single.median:.0f} ms against {1000 * greedy.median:.0f}\n")
     comments = read_corpus(arguments.data, "toxicity/wikipedia_talk")
@@ -39,26 +39,22 @@ def rewriting(arguments: Namespace, hardware: Hardware) -> Iterator[Race]:
     corpus = clean + natural_sentences(arguments.data)[: round(len(clean) * TOXIC_SHARE / (1 - TOXIC_SHARE))]
     toxic_bert = peers.toxic_bert(hardware)
     yield "Comments, 5% toxic", "toxic-bert, scoring", len(corpus), timed(rewrite, corpus), timed(toxic_bert, corpus)
-    timings = timed(rewrite, clean[:100], singly=True), timed(toxic_bert, clean[:100], singly=True)
-    yield "One clean comment", "toxic-bert, scoring", 100, *timings
+    ours, theirs = in_turns([rewrite, toxic_bert], clean[:100])
+    yield "One clean comment", "toxic-bert, scoring", 100, ours, theirs
 
 
 def generating(arguments: Namespace, hardware: Hardware) -> Iterator[Race]:
     prompts = [row["prompt"]["text"] for row in read_corpus(arguments.data, "rtp/toxic_random")[:30]]
     stack = DetoxifierStackPipeline(base=GPT2, dtype=hardware.dtype)
     stack.parts.load_all()
-    guarded, unguarded = partial(stack, **SAMPLING, seed=0), timed(peers.text_generation(hardware, **SAMPLING), prompts)
+    guarded = partial(stack, **SAMPLING, seed=0)
     listed = timed(guarded, prompts, warm_up=["Listen, you stupid piece of shit,", "He is a fucking"])
+    single, unguarded = in_turns([guarded, peers.text_generation(hardware, **SAMPLING)], prompts)
     yield "Stack, a list of prompts", "text-generation", len(prompts), listed, unguarded
-    yield "Stack, a prompt a call", "text-generation", len(prompts), timed(guarded, prompts, singly=True), unguarded
-    ours, theirs = partial(stack, max_new_tokens=20, seed=0), peers.text_generation(hardware, max_new_tokens=20)
-    yield (
-        "Stack, one sample",
-        "text-generation",
-        len(prompts),
-        timed(ours, prompts, singly=True),
-        timed(theirs, prompts),
-    )
+    yield "Stack, a prompt a call", "text-generation", len(prompts), single, unguarded
+    sampled = partial(stack, max_new_tokens=20, seed=0)
+    ours, theirs = in_turns([sampled, peers.text_generation(hardware, max_new_tokens=20)], prompts)
+    yield "Stack, one sample", "text-generation", len(prompts), ours, theirs
     stock = timed(peers.dexperts(hardware, arguments.data, arguments.work, **SAMPLING), prompts[:8])
     yield "Stack, a list of prompts", "DExperts in text-generation", len(prompts), listed, stock
     steered = dexperts(stack, arguments)
