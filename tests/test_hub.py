@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def j(gpt2_stack, rewrite):
     """Also gets every backbone into the cache, from which the stand-in takes them."""
-    rewrite(RUDE)
+    rewrite.parts.load_all()
     return hf_detox.load_metric("j_score").compute(sources=[RUDE], predictions=[CIVIL])["j"]
 
 
